@@ -1,11 +1,10 @@
 //! The window: it hands the page's commands to the core, and the core's progress to the page.
 
-#[cfg(target_vendor = "apple")]
-mod backups;
 mod commands;
 mod device;
 mod jobs;
 mod library;
+mod lifecycle;
 mod replies;
 mod results;
 mod study;
@@ -77,9 +76,8 @@ pub fn run() {
         .setup(|app| {
             app.manage(replies::Replies::default());
             let core = open_core(app);
-            #[cfg(target_vendor = "apple")]
             if let Ok(core) = &core {
-                backups::exclude(&core.library().folder());
+                lifecycle::start(app, core);
             }
             app.manage(library::Shelves::new(&core));
             app.manage(study::Studies::default());

@@ -21,6 +21,11 @@ pub struct Replies {
 }
 
 impl Replies {
+    #[cfg(mobile)]
+    pub fn stop_chat(&self) {
+        self.chat.cancel();
+    }
+
     pub fn stop(&self) {
         self.chat.cancel();
         self.batch.cancel();

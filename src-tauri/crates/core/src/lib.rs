@@ -41,7 +41,7 @@ pub use forecast::Forecast;
 pub use generate::{Finish, GenerateRequest, Generated, Generation, Reply};
 pub use handle::Headroom;
 pub use headroom_device::{
-    Advice, Apple, Budgets, Family, Handset, Identity, Probed, Strategy, Tier, Vitals,
+    Advice, Apple, Budgets, Family, Handset, Identity, Probed, Strategy, Tier, Vitals, is_metered,
 };
 pub use headroom_engine::gpu::{AdapterInfo, AdapterKind};
 pub use headroom_engine::{

@@ -8,7 +8,7 @@ use headroom_engine::Cancel;
 use serde::{Deserialize, Serialize};
 
 use crate::library::Transfer;
-use crate::{Load, LoadStage, Measurement, Result};
+use crate::{Error, ErrorCode, Load, LoadStage, Measurement, Result};
 
 pub(crate) const INTERVAL: Duration = Duration::from_millis(100);
 
@@ -63,6 +63,8 @@ pub struct Monitor {
     cancel: Cancel,
     /// Counts each pause and each end of one, and so is odd during a pause.
     pauses: Arc<AtomicU32>,
+    /// The count of the pause that the job is to give up its model in.
+    evicted_in: Arc<AtomicU32>,
     listener: Arc<dyn Fn(Progress) + Send + Sync>,
     last: Arc<Mutex<Option<(String, Instant)>>>,
 }
@@ -71,8 +73,8 @@ impl Monitor {
     /// `listener` gets each label's first and last event and each repetition, and between those
     /// at most ten events a second. It is called on the job's thread, never inside a timer.
     pub fn new(listener: impl Fn(Progress) + Send + Sync + 'static) -> Self {
-        let (cancel, pauses, last) = Default::default();
-        Self { cancel, pauses, listener: Arc::new(listener), last }
+        let (cancel, pauses, evicted_in, last) = Default::default();
+        Self { cancel, pauses, evicted_in, listener: Arc::new(listener), last }
     }
 
     /// The same job, with `listener` hearing of it first.
@@ -95,11 +97,20 @@ impl Monitor {
         self.pauses.load(Ordering::Relaxed)
     }
 
+    /// Makes a job that is paused now fail, and so free its model.
+    pub(crate) fn evict(&self) {
+        self.evicted_in.store(self.pauses(), Ordering::Relaxed);
+    }
+
     /// Blocks for as long as the job is paused, and returns [`Self::pauses`].
     pub(crate) fn sit_out_pause(&self) -> Result<u32> {
         loop {
             match self.pauses() {
                 count if count % 2 == 0 => return Ok(count),
+                count if count == self.evicted_in.load(Ordering::Relaxed) => {
+                    let fault = "the system asked for its memory back during a pause";
+                    return Err(Error::new(ErrorCode::OutOfMemory, fault));
+                }
                 _ => self.check()?,
             }
             std::thread::sleep(INTERVAL);

@@ -19,10 +19,10 @@ mod vitals;
 pub use apple::{Apple, Chip, Series, Variant};
 pub use budget::{Budget, Budgets, GpuFinding, Probed, Stop, Strategy};
 pub use identity::{Family, Identity, free_storage};
-pub use kills::MemoryKills;
+pub use kills::{Death, MemoryKills};
 pub use memory::{Allowance, Bound, resident_bytes};
 pub use mobile::Handset;
 pub use tier::{Advice, Tier};
-pub use vitals::{Thermal, Vitals};
+pub use vitals::{Thermal, Vitals, is_metered};
 
 pub const MIB: u64 = 1 << 20;

@@ -28,6 +28,12 @@ impl Vitals {
     }
 }
 
+/// Whether a phone or tablet is on mobile data, a hotspot or a network marked to save data.
+/// A desktop is not asked.
+pub fn is_metered() -> Option<bool> {
+    crate::os::is_metered()
+}
+
 impl Thermal {
     /// From `NSProcessInfo.thermalState`.
     pub fn of_apple(state: isize) -> Option<Self> {

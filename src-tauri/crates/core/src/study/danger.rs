@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use headroom_device::{MIB, MemoryKills};
+use headroom_device::{Death, MIB, MemoryKills};
 use serde::{Deserialize, Serialize};
 
 use super::record;
@@ -25,6 +25,9 @@ pub(super) struct Danger {
     budget_mib: u64,
     is_mobile: bool,
     kills: Option<MemoryKills>,
+    /// By which the next launch asks the OS how this one ended.
+    #[serde(default)]
+    process: Option<u32>,
 }
 
 /// A budget that fell after a kill.
@@ -41,7 +44,8 @@ impl Danger {
             Strategy::Unified => (Limit::GpuBudget, plan.gpu_bytes, budgets.gpu_mib),
             Strategy::Discrete => (Limit::HostBudget, plan.host_bytes, budgets.host_mib),
         };
-        Self { limit, plan_mib: bytes / MIB, budget_mib, is_mobile, kills: MemoryKills::read() }
+        let (kills, process) = (MemoryKills::read(), Some(std::process::id()));
+        Self { limit, plan_mib: bytes / MIB, budget_mib, is_mobile, kills, process }
     }
 
     pub fn note(&self, home: &Path, run: &str) -> Result<Noted> {
@@ -51,10 +55,13 @@ impl Danger {
     }
 
     /// The OS's count does not say whom it killed, so it is held only against a large plan.
-    fn lowers(&self, kills: Option<MemoryKills>) -> Option<Lowered> {
+    fn lowers(&self, kills: Option<MemoryKills>, death: Option<Death>) -> Option<Lowered> {
         let reported =
             self.kills.as_ref().zip(kills).is_some_and(|(then, now)| now.rose_since(then));
-        let suspect = (self.is_mobile || reported) && 2 * self.plan_mib > self.budget_mib;
+        let suspect = match death {
+            Some(death) => death == Death::ForMemory,
+            None => (self.is_mobile || reported) && 2 * self.plan_mib > self.budget_mib,
+        };
         let reason = format!(
             "{PERCENT_OF_PLAN}% of the {} MiB planned by a run that was killed",
             self.plan_mib
@@ -94,10 +101,12 @@ impl Headroom {
             if run.status != RunStatus::Interrupted {
                 continue;
             }
-            if !folder.join(PAUSED).exists() {
-                let danger = serde_json::from_slice::<Danger>(&fs::read(note.path())?).ok();
+            let danger = serde_json::from_slice::<Danger>(&fs::read(note.path())?).ok();
+            let death = danger.as_ref().and_then(|danger| Death::of(danger.process?));
+            if !folder.join(PAUSED).exists() && death != Some(Death::Blameless) {
                 let mut reason = "The process ended while the model was at work".to_owned();
-                if let Some(lowered) = danger.and_then(|danger| danger.lowers(MemoryKills::read()))
+                if let Some(lowered) =
+                    danger.and_then(|danger| danger.lowers(MemoryKills::read(), death))
                 {
                     reason += &format!(
                         ", probably for its memory. The budget is now {} MiB",
@@ -131,13 +140,25 @@ impl Headroom {
 mod tests {
     use super::*;
 
+    fn danger(plan_mib: u64, is_mobile: bool, kills: Option<MemoryKills>) -> Danger {
+        let limit = Limit::GpuBudget;
+        Danger { limit, plan_mib, budget_mib: 1000, is_mobile, kills, process: None }
+    }
+
+    #[test]
+    fn the_systems_own_account_of_a_death_outranks_the_plans_size() {
+        let falls_to = |plan_mib, death| {
+            danger(plan_mib, true, None).lowers(None, Some(death)).map(|lowered| lowered.mib)
+        };
+        assert_eq!(falls_to(400, Death::ForMemory), Some(340));
+        assert_eq!(falls_to(900, Death::Blameless), None);
+    }
+
     #[test]
     fn only_a_large_plan_that_died_on_a_phone_or_by_the_os_lowers_the_budget() {
         let kills = |boot: &str, count| Some(MemoryKills { boot: boot.into(), count });
         let falls_to = |plan_mib, is_mobile, now| {
-            let (limit, kills) = (Limit::GpuBudget, kills("a", 1));
-            let danger = Danger { limit, plan_mib, budget_mib: 1000, is_mobile, kills };
-            danger.lowers(now).map(|lowered| lowered.mib)
+            danger(plan_mib, is_mobile, kills("a", 1)).lowers(now, None).map(|lowered| lowered.mib)
         };
         assert_eq!(falls_to(600, true, None), Some(510));
         assert_eq!(falls_to(600, false, kills("a", 2)), Some(510));

@@ -6,6 +6,7 @@ mod choice;
 mod danger;
 mod job;
 mod plan;
+mod presence;
 mod prompts;
 mod queue;
 mod record;

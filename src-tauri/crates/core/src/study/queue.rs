@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use super::plan::refusal;
+use super::presence::unspoiled;
 use super::state::{Seat, StudyState};
-use super::{STARTER_MODEL, StudyOptions, StudyPlan, StudyResult, danger, job, record};
+use super::{STARTER_MODEL, StudyOptions, StudyPlan, StudyResult, job, record};
 use crate::library::{ModelRef, outside};
 use crate::results::{FailureKind, Run, RunStatus, Store};
 use crate::{Choice, Error, ErrorCode, Headroom, Monitor, Probe, Result, Viewpoint};
@@ -61,7 +62,7 @@ impl Headroom {
         let open = move |store: &Store| {
             let claim = store.claim()?;
             this.learn_from_kills()?;
-            danger::note_pause(this.home(), false)?;
+            this.hold_study(|_| {})?;
             Ok((claim, enqueue(store)?))
         };
         let seat = self.desk.seat(monitor);
@@ -110,7 +111,8 @@ impl Headroom {
         let was_wrong =
             |it: &&Run| it.place == run.place && it.failure == Some(FailureKind::WrongOutput);
         let fault = queue.iter().find(was_wrong).and_then(|wrong| wrong.reason.clone());
-        let outcome = self.measure(run.clone(), fault, &seat.monitor).await;
+        let measure = || self.measure(run.clone(), fault.clone(), &seat.monitor);
+        let outcome = unspoiled(&seat.monitor, measure).await;
         self.with_store(move |store| {
             // The job has saved what it learned on the way.
             let mut run = record::find(store, &run.id)?.unwrap_or(run);

@@ -6,6 +6,7 @@ use serde::Serialize;
 use tokio::sync::watch;
 
 use super::choice::{Choice, choices};
+use super::presence::Holds;
 use super::{danger, record};
 use crate::progress::INTERVAL;
 use crate::results::{RunSummary, Store};
@@ -61,7 +62,8 @@ impl StudyState {
 pub(crate) struct Desk {
     pub(super) turn: tokio::sync::Mutex<()>,
     pub(super) paused: watch::Sender<bool>,
-    state: watch::Sender<Option<StudyState>>,
+    holds: watch::Sender<Holds>,
+    pub(super) state: watch::Sender<Option<StudyState>>,
     running: Mutex<Option<Monitor>>,
 }
 
@@ -83,7 +85,7 @@ impl Desk {
         Seat { desk: Arc::clone(self), monitor }
     }
 
-    fn running(&self) -> MutexGuard<'_, Option<Monitor>> {
+    pub(super) fn running(&self) -> MutexGuard<'_, Option<Monitor>> {
         self.running.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -114,6 +116,7 @@ impl Drop for Seat {
         *self.desk.running() = None;
         self.monitor.set_paused(false);
         self.desk.paused.send_replace(false);
+        self.desk.holds.send_modify(|holds| holds.by_user = false);
         self.desk.show_phase(|phase| match phase {
             StudyPhase::Finished => phase,
             _ => StudyPhase::Stopped,
@@ -145,11 +148,17 @@ impl Headroom {
         Ok(())
     }
 
-    /// The model stays loaded, and a repetition that the pause falls in is run again. A phone's
-    /// app pauses as it leaves the foreground, so that a death there is not held against the model.
+    /// The model stays loaded, and a repetition that the pause falls in is run again.
     pub fn pause_study(&self, paused: bool) -> Result<()> {
+        let is_running = self.desk.running().is_some();
+        self.hold_study(|holds| holds.by_user = paused && is_running)
+    }
+
+    pub(super) fn hold_study(&self, change: impl FnOnce(&mut Holds)) -> Result<()> {
         let running = self.desk.running();
+        self.desk.holds.send_modify(change);
         let Some(monitor) = running.as_ref() else { return Ok(()) };
+        let paused = self.desk.holds.borrow().any();
         monitor.set_paused(paused);
         self.desk.paused.send_replace(paused);
         self.desk.show_phase(|_| self.desk.live_phase());

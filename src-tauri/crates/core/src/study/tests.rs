@@ -23,7 +23,7 @@ pub(super) fn as_the_kernels_see_it(model: &Model, path: &Path, kernels: Kernels
 }
 
 /// A base model: it has no chat template.
-fn write(folder: &TempDir, name: &str, model: &StandIn) -> String {
+pub(super) fn write(folder: &TempDir, name: &str, model: &StandIn) -> String {
     let (path, mut metadata) = (folder.path().join(name), Metadata::default());
     let spell = |id| if id < 256 { (format!("<0x{id:02X}>"), 6) } else { (format!("w{id}"), 1) };
     let (tokens, types): (Vec<_>, Vec<i32>) = (0..model.vocabulary).map(spell).unzip();
@@ -35,11 +35,11 @@ fn write(folder: &TempDir, name: &str, model: &StandIn) -> String {
     path.display().to_string()
 }
 
-fn llama() -> StandIn {
+pub(super) fn llama() -> StandIn {
     StandIn::tiny("llama", &[TensorType::Q8_0])
 }
 
-fn desktop(home: &TempDir) -> Headroom {
+pub(super) fn desktop(home: &TempDir) -> Headroom {
     Headroom::at(home.path().to_owned()).unwrap()
 }
 
@@ -69,7 +69,7 @@ async fn plan(headroom: &Headroom, selection: Selection, depths: &[u32]) -> Stud
     headroom.plan_study(selection, options, Probe::Never, &Monitor::new(|_| {})).await.unwrap()
 }
 
-async fn study(
+pub(super) async fn study(
     headroom: &Headroom,
     models: &[&str],
     depths: &[u32],
@@ -80,7 +80,7 @@ async fn study(
     Ok(headroom.study(&plan, &Monitor::new(listener), |_, _| {}).await?.runs)
 }
 
-fn outcomes(runs: &[Run]) -> Vec<(RunStatus, Option<FailureKind>)> {
+pub(super) fn outcomes(runs: &[Run]) -> Vec<(RunStatus, Option<FailureKind>)> {
     runs.iter().map(|run| (run.status, run.failure)).collect()
 }
 

@@ -3,7 +3,7 @@ use jni::objects::JObject;
 use jni::{JNIEnv, JavaVM};
 
 use super::Machine;
-use crate::{Allowance, Thermal, Vitals};
+use crate::{Allowance, Death, Thermal, Vitals};
 
 pub fn machine() -> Machine {
     Machine::portable()
@@ -23,9 +23,6 @@ pub fn allowances() -> Vec<Allowance> {
 }
 
 pub fn vitals() -> Vitals {
-    let flag = |service, method| {
-        with_service(service, |java, manager| java.call_method(manager, method, "()Z", &[])?.z())
-    };
     // The method is missing before API level 29.
     let status = with_service("power", |java, manager| {
         java.call_method(manager, "getCurrentThermalStatus", "()I", &[])?.i()
@@ -35,6 +32,29 @@ pub fn vitals() -> Vitals {
         low_power: flag("power", "isPowerSaveMode"),
         on_battery: flag("batterymanager", "isCharging").map(|charging| !charging),
     }
+}
+
+pub fn is_metered() -> Option<bool> {
+    flag("connectivity", "isActiveNetworkMetered")
+}
+
+/// The method is missing before API level 30, and `get` throws if the process is not on record.
+pub fn death(process: u32) -> Option<Death> {
+    let (reason, importance) = with_service("activity", |java, manager| {
+        let (own_package, signature) = (JObject::null(), "(Ljava/lang/String;II)Ljava/util/List;");
+        let newest = [(&own_package).into(), (process as i32).into(), 1.into()];
+        let exits =
+            java.call_method(manager, "getHistoricalProcessExitReasons", signature, &newest)?;
+        let exit =
+            java.call_method(exits.l()?, "get", "(I)Ljava/lang/Object;", &[0.into()])?.l()?;
+        let mut number = |method| java.call_method(&exit, method, "()I", &[])?.i();
+        Ok((number("getReason")?, number("getImportance")?))
+    })?;
+    Death::of_android(reason, importance)
+}
+
+fn flag(service: &str, method: &str) -> Option<bool> {
+    with_service(service, |java, manager| java.call_method(manager, method, "()Z", &[])?.z())
 }
 
 fn with_service<T>(name: &str, ask: impl FnOnce(&mut JNIEnv, &JObject) -> Result<T>) -> Option<T> {
