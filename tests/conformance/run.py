@@ -4,7 +4,7 @@
 The GPU cases fail, and do not skip, when there is no adapter; a software one will do.
 The real model is pulled into Headroom's data folder, which HEADROOM_HOME moves.
 
-usage: run.py --llama PREFIX --headroom BIN [--device cpu|gpu]...
+usage: run.py --llama PREFIX --headroom BIN [--device cpu|gpu]... [--only PATTERN]...
 needs: a C compiler, and pip install gguf numpy
 """
 
@@ -12,18 +12,23 @@ import argparse
 import json
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from fnmatch import fnmatch
+from functools import partial
 from pathlib import Path
 
 import gguf
 from compare_logits import Oracle, run
+from standin_model import write_stand_in
 
-SHAPES = {
-    "llama": "llama,2,256,4,2,64,512,300",
-    "qwen3": "qwen3,2,256,3,1,128,512,301",
-    "gemma3": "gemma3,6,256,1,1,256,256,302",
-}
+# The tiny stand-ins to compare, each in F16 and in these presets.
 COMMON_TYPES = ("Q8_0", "Q4_0", "Q4_K_M")
+ARCHITECTURES = {
+    "llama": COMMON_TYPES,
+    "llama-factors": (),
+    "qwen3": COMMON_TYPES,
+    "gemma3": COMMON_TYPES,
+}
 OTHER_TYPES = ("F32", "BF16", "Q5_0", "Q2_K", "Q3_K", "Q5_K", "Q6_K")
 # Past a window, two full chunks and 1,024 positions. Only F16's allowance shows small faults.
 LONG, SHORT = 1100, 70
@@ -33,11 +38,13 @@ REAL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct:Q8_0"
 REAL_TEXT = "The tide turned at six, and by nine the boats were back, low in the water and loud with gulls."
 QUESTION, ANSWER = "What is the capital of France?", "Paris"
 
+Check = Callable[[Oracle, str, list[str]], Iterator[bool]]
+
 
 def stand_in(oracle: Oracle, architecture: str, tensor_type: str) -> Path:
     source, model = (oracle.work / f"{architecture}-{name}.gguf" for name in ("F16", tensor_type))
     if not source.exists():
-        run(sys.executable, Path(__file__).with_name("standin_model.py"), SHAPES[architecture], source)
+        write_stand_in(architecture, source)
     if tensor_type in COMMON_TYPES:
         oracle.quantize(source, model, tensor_type)
     elif tensor_type in OTHER_TYPES:
@@ -49,15 +56,13 @@ def stand_in(oracle: Oracle, architecture: str, tensor_type: str) -> Path:
     return model
 
 
-def check_stand_ins(oracle: Oracle, headroom: str, devices: list[str]) -> Iterator[bool]:
-    cases = [(architecture, name) for architecture in SHAPES for name in ("F16", *COMMON_TYPES)]
-    for case in cases + [("llama", name) for name in OTHER_TYPES]:
-        model = stand_in(oracle, *case)
-        targets = list(devices)
-        if "gpu" in devices and case in UNDER_WEBGPU_LIMITS:
-            targets.append("gpu --limits webgpu")
-        ids = oracle.random_ids(model, LONG if case[1] == "F16" else SHORT)
-        yield from oracle.compare(headroom, model, ids, targets)
+def check_stand_in(case: tuple[str, str], oracle: Oracle, headroom: str, devices: list[str]) -> Iterator[bool]:
+    model = stand_in(oracle, *case)
+    targets = list(devices)
+    if "gpu" in devices and case in UNDER_WEBGPU_LIMITS:
+        targets.append("gpu --limits webgpu")
+    ids = oracle.random_ids(model, LONG if case[1] == "F16" else SHORT)
+    yield from oracle.compare(headroom, model, ids, targets)
 
 
 def check_split_model(oracle: Oracle, headroom: str, devices: list[str]) -> Iterator[bool]:
@@ -90,16 +95,28 @@ def check_real_model(oracle: Oracle, headroom: str, devices: list[str]) -> Itera
         yield ANSWER in reply
 
 
+def checks_by_name() -> dict[str, Check]:
+    cases = [(architecture, name) for architecture, presets in ARCHITECTURES.items() for name in ("F16", *presets)]
+    cases += [("llama", name) for name in OTHER_TYPES]
+    checks: dict[str, Check] = {":".join(case): partial(check_stand_in, case) for case in cases}
+    return checks | {"split": check_split_model, "real": check_real_model}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--llama", required=True, type=Path)
     parser.add_argument("--headroom", required=True)
     parser.add_argument("--device", action="append", choices=("cpu", "gpu"))
+    parser.add_argument("--only", action="append", metavar="PATTERN", help="as gemma3:F16, 'qwen3:*', split or real")
     args = parser.parse_args()
 
+    known = checks_by_name()
+    chosen = [check for name, check in known.items() if any(fnmatch(name, only) for only in args.only or ["*"])]
+    if not chosen:
+        sys.exit(f"--only matches none of: {', '.join(known)}")
     with tempfile.TemporaryDirectory() as folder:
         setup = (Oracle(args.llama, Path(folder)), args.headroom, args.device or ["cpu", "gpu"])
-        verdicts = [*check_stand_ins(*setup), *check_split_model(*setup), *check_real_model(*setup)]
+        verdicts = [verdict for check in chosen for verdict in check(*setup)]
     print(f"{sum(verdicts)} of {len(verdicts)} checks pass")
     sys.exit(not all(verdicts))
 
