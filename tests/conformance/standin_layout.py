@@ -13,8 +13,14 @@ class Matrix(NamedTuple):
     columns: int
     gain: float = 1.0
 
+    def times(self, factor: float) -> "Matrix":
+        return self._replace(gain=self.gain * factor)
+
 
 Tensors = dict[str, Matrix | np.ndarray]  # an array stays F32 in every variant
+# The tensors that set how much a layer adds to the residual stream.
+BRANCH_ENDS = ("attn_output", "ssm_out", "shortconv.out_proj", "ffn_down")
+GEMMA_BRANCH_ENDS = ("post_attention_norm", "post_ffw_norm", "post_norm")
 
 
 def metadata(shape: Shape) -> Keys:
@@ -66,6 +72,7 @@ class Layout:
 
     def block(self, layer: int) -> Tensors:
         width, ffn = self.width, self.of_layer("feed_forward_length", layer)
+        gain = self.shape.later_gain if layer else 1
         block: Tensors = {
             "attn_norm.weight": self.norm(width),
             **self.mixer(layer),
@@ -82,11 +89,15 @@ class Layout:
                 "inp_gate.weight": Matrix(extra, width),
                 "proj.weight": Matrix(width, extra),
                 "post_norm.weight": self.norm(width),
-                "layer_output_scale.weight": self.rng.uniform(0.7, 0.95, 1),
+                "layer_output_scale.weight": 1 - self.rng.uniform(0.05, 0.3, 1) * gain**2,
             }
         if self.among_last("nextn_predict_layers", layer):
             block["nextn.eh_proj.weight"] = Matrix(width, 2 * width)
             block |= {f"nextn.{name}.weight": self.norm(width) for name in ("enorm", "hnorm", "shared_head_norm")}
+        ends = GEMMA_BRANCH_ENDS if self.arch.startswith("gemma") else BRANCH_ENDS
+        for name in block.keys() & {f"{end}.weight" for end in ends}:
+            tensor = block[name]
+            block[name] = tensor.times(gain) if isinstance(tensor, Matrix) else tensor * gain
         return block
 
     def mixer(self, layer: int) -> Tensors:

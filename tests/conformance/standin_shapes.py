@@ -28,6 +28,9 @@ class Shape(NamedTuple):
     unused_kv: bool = True
     # The deviation of attention's scores.
     score_spread: float = 1.0
+    # What the layers after the first add, relative to it. At 1, a deep random stack of gated
+    # layers magnifies int8 rounding past the limit of `bench --check`.
+    later_gain: float = 1.0
 
 
 def basics(context: int, base: float, epsilon: float) -> Keys:
@@ -116,19 +119,20 @@ FULL_SIZE = {
     "ministral3-3b": Shape("mistral3", 26, 3072, 32, 8, 128, 9216, 131072,
                            basics(262144, 1e6, 1e-5) | yarn(16.0, 16384) | mistral3(32.0, 1.0, 1.0, 0.1)),
     "lfm2.5-350m": Shape("lfm2", 16, 1024, 16, 8, 64, 4608, 65536,
-                         basics(128000, 1e6, 1e-5) | attending(16, (2, 5, 8, 10, 12, 14), 8) | SHORT_CONVOLUTION),
+                         basics(128000, 1e6, 1e-5) | attending(16, (2, 5, 8, 10, 12, 14), 8) | SHORT_CONVOLUTION,
+                         later_gain=0.3),
     "granite4-h-1b": Shape("granitehybrid", 40, 1536, 12, 4, 128, 4096, 100352,
                            basics(1048576, 1e4, 1e-5) | attending(40, (5, 15, 25, 35), 4) | ssm(1, 48, 64)
-                           | granite(4096, 1 / 128, 12.0, 0.22, 6.0)),
+                           | granite(4096, 1 / 128, 12.0, 0.22, 6.0), later_gain=0.5),
     "qwen3.5-2b": Shape("qwen35", 24, 2048, 8, 2, 256, 6144, 248320,
-                        basics(262144, 1e7, 1e-6) | ssm(16, 16, 128) | qwen35(4)),
+                        basics(262144, 1e7, 1e-6) | ssm(16, 16, 128) | qwen35(4), later_gain=0.15),
     "gemma4-e2b": Shape("gemma4", 35, 1536, 8, 1, 512, 6144, 262144,
-                        basics(131072, 1e6, 1e-6) | gemma4(35, 5, 20, 6144, 512, 1e4, 30.0)),
+                        basics(131072, 1e6, 1e-6) | gemma4(35, 5, 20, 6144, 512, 1e4, 30.0), later_gain=0.2),
 }
 
 # A low base turns every pair within the test's length; a large epsilon shows beside a small embedding.
 KEEN = basics(4096, 3e3, 2e-3)
-TINY_GRANITE = KEEN | attending(3, (1,), 1) | granite(256, 0.06, 7.0, 0.6, 0.7)
+TINY_GRANITE = KEEN | {EPSILON: 0.05} | attending(3, (1,), 1) | granite(256, 0.06, 7.0, 0.6, 0.7)
 TINY_GEMMA4 = Shape("gemma4", 6, 256, 2, 1, 512, 256, 309, KEEN | gemma4(6, 2, 2, 256, 48, 700.0, 3.0))
 TINY = {
     "llama": Shape("llama", 2, 256, 4, 2, 64, 512, 300, KEEN),
