@@ -126,6 +126,15 @@ pub async fn add_download(shelves: State<'_, Shelves>, name: String) -> Result<(
     Ok(shelves.downloads()?.add(&name)?)
 }
 
+/// On a phone's metered connection, whatever would download a model fails with the code `metered`
+/// and a message that gives the size. If the user agrees, call this and then that command again.
+/// A study that `watch_study` shows as stopped goes on with `resume_study`.
+#[tauri::command]
+#[specta::specta]
+pub fn allow_metered(shelves: State<'_, Shelves>) -> Result<(), Error> {
+    shelves.library().map(|library| library.allow_metered())
+}
+
 #[tauri::command]
 #[specta::specta]
 pub fn pause_download(shelves: State<'_, Shelves>, name: String) -> Result<(), Error> {

@@ -32,6 +32,14 @@ pub async fn read_runs(app: AppHandle, filter: Filter) -> Result<Vec<Run>, Error
     with_store(app, move |_, store| store.runs(&filter)).await
 }
 
+/// Returns how many there were. If one is running, none is deleted.
+#[tauri::command]
+#[specta::specta]
+pub async fn delete_runs(app: AppHandle, ids: Vec<String>) -> Result<u32, Error> {
+    let core = app.state::<Shell>().core.clone()?;
+    core.delete_runs(ids).await
+}
+
 /// The paths of the damaged databases that were set aside.
 #[tauri::command]
 #[specta::specta]

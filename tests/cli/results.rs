@@ -142,3 +142,26 @@ fn a_newer_database_is_left_alone_and_a_damaged_one_is_kept() {
     let kept = Store::new(&sandbox.path("home")).damaged();
     assert!(fs::read(&kept[0]).unwrap() == bytes);
 }
+
+#[test]
+fn runs_are_deleted_by_id_or_by_filter_and_never_by_a_slip() {
+    let sandbox = holding(BENCH_JSON);
+    let store = Store::new(&sandbox.path("home"));
+    let (claim, mut running) = (store.claim().unwrap(), Run::queued(RunRequest::default()));
+    running.start();
+    store.save(&running).unwrap();
+    for slip in ["results rm", "results rm --imported", "results rm 0 --all", "results rm 0 -m a"] {
+        assert_eq!(sandbox.run(slip).status, Some(2), "{slip}");
+    }
+    let listed = sandbox.succeed("results --imported").out;
+    let id = listed.lines().nth(1).unwrap().split(' ').next().unwrap();
+    sandbox.fail(&format!("results rm {id} nothing"), &["no run has the id \"nothing\""]);
+    sandbox.fail("results rm ", &["Give more of it"]);
+    sandbox.fail("results rm --all", &["under way"]);
+    assert_eq!(sandbox.succeed(&format!("results rm {id}")).out, "Runs deleted: 1.\n");
+    assert!(!sandbox.succeed("results").out.contains(id));
+    drop(claim);
+    assert_eq!(sandbox.succeed("results rm --all --local").out, "Runs deleted: 1.\n");
+    assert_eq!(exported(&sandbox)["runs"].as_array().unwrap().len(), 1);
+    assert!(sandbox.succeed("results import file").out.starts_with("Runs added: 1."));
+}

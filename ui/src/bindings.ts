@@ -24,6 +24,12 @@ export const commands = {
 	watchDownloads: (onChange: Channel<Download[]>) => typedError<null, Error>(__TAURI_INVOKE("watch_downloads", { onChange })),
 	/**  Also resumes a paused download, and tries a failed one again. */
 	addDownload: (name: string) => typedError<null, Error>(__TAURI_INVOKE("add_download", { name })),
+	/**
+	 *  On a phone's metered connection, whatever would download a model fails with the code `metered`
+	 *  and a message that gives the size. If the user agrees, call this and then that command again.
+	 *  A study that `watch_study` shows as stopped goes on with `resume_study`.
+	 */
+	allowMetered: () => typedError<null, Error>(__TAURI_INVOKE("allow_metered")),
 	pauseDownload: (name: string) => typedError<null, Error>(__TAURI_INVOKE("pause_download", { name })),
 	/**  Takes it off the queue and deletes what is unfinished. */
 	cancelDownload: (name: string) => typedError<null, Error>(__TAURI_INVOKE("cancel_download", { name })),
@@ -38,6 +44,8 @@ export const commands = {
 	listRuns: (filter: Filter) => typedError<RunSummary[], Error>(__TAURI_INVOKE("list_runs", { filter })),
 	/**  Whole runs, with their samples. */
 	readRuns: (filter: Filter) => typedError<Run[], Error>(__TAURI_INVOKE("read_runs", { filter })),
+	/**  Returns how many there were. If one is running, none is deleted. */
+	deleteRuns: (ids: string[]) => typedError<number, Error>(__TAURI_INVOKE("delete_runs", { ids })),
 	/**  The paths of the damaged databases that were set aside. */
 	damagedResults: () => typedError<string[], Error>(__TAURI_INVOKE("damaged_results")),
 	/**  Asks where to save, and returns how many runs were written, or null if the user declined. */
@@ -307,7 +315,9 @@ export type Error = {
 /**  Stable: a code is never renamed or reused. */
 export type ErrorCode = "cancelled" | "invalid_request" | 
 /**  A file or folder can't be read or written. */
-"storage" | "no_space" | "model_not_found" | "access_denied" | "download_failed" | "damaged_model" | "unsupported_model" | "context_full" | "no_gpu" | "out_of_memory" | "device_lost" | "wrong_output" | 
+"storage" | "no_space" | "model_not_found" | "access_denied" | "download_failed" | 
+/**  Ask the user, call `allow_metered` on a yes, and start the job again. */
+"metered" | "damaged_model" | "unsupported_model" | "context_full" | "no_gpu" | "out_of_memory" | "device_lost" | "timed_out" | "wrong_output" | 
 /**  A fault in Headroom itself. */
 "internal";
 

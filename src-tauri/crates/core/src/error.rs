@@ -31,12 +31,15 @@ pub enum ErrorCode {
     ModelNotFound,
     AccessDenied,
     DownloadFailed,
+    /// Ask the user, call `allow_metered` on a yes, and start the job again.
+    Metered,
     DamagedModel,
     UnsupportedModel,
     ContextFull,
     NoGpu,
     OutOfMemory,
     DeviceLost,
+    TimedOut,
     WrongOutput,
     /// A fault in Headroom itself.
     Internal,
@@ -114,6 +117,7 @@ impl From<LibraryError> for Error {
             "access_denied" => ErrorCode::AccessDenied,
             "unsupported" => ErrorCode::UnsupportedModel,
             "damaged" => ErrorCode::DamagedModel,
+            "metered" => ErrorCode::Metered,
             "no_space" => ErrorCode::NoSpace,
             "storage" => ErrorCode::Storage,
             _ => ErrorCode::DownloadFailed,

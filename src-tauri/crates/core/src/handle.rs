@@ -15,6 +15,8 @@ pub struct Headroom {
     pub(crate) worker: Worker,
     pub(crate) surveys: crate::budgets::Surveys,
     pub(crate) desk: std::sync::Arc<crate::study::Desk>,
+    /// How long a study's run may be silent.
+    pub(crate) patience: std::time::Duration,
 }
 
 impl Headroom {
@@ -37,6 +39,7 @@ impl Headroom {
             worker: Worker::start(home.clone())?,
             surveys: Default::default(),
             desk: Default::default(),
+            patience: crate::study::PATIENCE,
             home,
         };
         // A study tries again before it starts, and then reports the failure.

@@ -17,6 +17,10 @@ mod preferences;
 mod progress;
 mod reference;
 pub mod results;
+#[cfg(test)]
+#[allow(dead_code, reason = "the library's tests use the rest")]
+#[path = "../tests/library/server.rs"]
+mod server;
 mod study;
 mod target;
 mod thermal;

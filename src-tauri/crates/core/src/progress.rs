@@ -87,6 +87,15 @@ impl Monitor {
         Self { listener: Arc::new(both), ..self.clone() }
     }
 
+    /// For a part of the job that can be cancelled alone.
+    pub(crate) fn part(&self) -> Self {
+        Self { cancel: self.cancel.part(), ..self.clone() }
+    }
+
+    pub(crate) fn is_paused(&self) -> bool {
+        self.pauses() % 2 == 1
+    }
+
     pub(crate) fn set_paused(&self, paused: bool) {
         let turn = |count| ((count % 2 == 1) != paused).then_some(count + 1);
         self.pauses.fetch_update(Ordering::Relaxed, Ordering::Relaxed, turn).ok();

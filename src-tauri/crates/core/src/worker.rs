@@ -3,7 +3,8 @@
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
-use std::sync::mpsc;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, Mutex, mpsc};
 
 use headroom_engine::Backend;
 use headroom_engine::gpu::{self, Gpu, GpuOptions};
@@ -17,20 +18,46 @@ const STACK_BYTES: usize = 8 << 20;
 type Job = Box<dyn FnOnce(&mut Backends) + Send>;
 
 #[derive(Clone)]
-pub(crate) struct Worker(mpsc::Sender<Job>);
+pub(crate) struct Worker {
+    sender: mpsc::Sender<Job>,
+    queue: Arc<Queue>,
+}
+
+struct Queue {
+    home: PathBuf,
+    jobs: Mutex<mpsc::Receiver<Job>>,
+    /// Counts the threads started. Only the latest takes jobs.
+    shift: AtomicU32,
+}
 
 impl Worker {
     pub fn start(home: PathBuf) -> Result<Self> {
         let (sender, jobs) = mpsc::channel::<Job>();
+        let queue = Arc::new(Queue { home, jobs: Mutex::new(jobs), shift: AtomicU32::new(0) });
+        let worker = Self { sender, queue };
+        worker.replace_thread()?;
+        Ok(worker)
+    }
+
+    /// Leaves a thread that is stuck in a driver to itself, and gives the later jobs to a new one.
+    pub fn replace_thread(&self) -> Result<()> {
+        let queue = Arc::clone(&self.queue);
+        let shift = queue.shift.fetch_add(1, Ordering::Relaxed) + 1;
         let thread = std::thread::Builder::new().name("engine".into()).stack_size(STACK_BYTES);
         thread.spawn(move || {
+            let home = queue.home.clone();
             let Identity { family, ram_bytes, .. } = Identity::read(&home);
             let device = Handset { family, ram_bytes };
             let mut backends =
                 Backends { home, device, vitals: Vitals::read, open: None, chat: None };
-            jobs.into_iter().for_each(|job| job(&mut backends));
+            let next = || queue.jobs.lock().ok()?.recv().ok();
+            while queue.shift.load(Ordering::Relaxed) == shift
+                && let Some(job) = next()
+            {
+                job(&mut backends);
+            }
         })?;
-        Ok(Self(sender))
+        Ok(())
     }
 
     pub async fn run<T: Send + 'static>(
@@ -57,7 +84,7 @@ impl Worker {
             reply.send(outcome).ok();
         };
         // A job that can't be sent is dropped with its reply, which the wait below reports.
-        self.0.send(Box::new(guarded)).ok();
+        self.sender.send(Box::new(guarded)).ok();
         result.await.unwrap_or_else(|_| Err(internal("the engine has stopped")))
     }
 }

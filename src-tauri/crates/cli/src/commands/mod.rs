@@ -28,7 +28,7 @@ use crate::terminal::plain;
 pub enum Command {
     /// Measure how fast and how correctly a real model runs here
     Study(study::Args),
-    /// List, export and import the results of studies
+    /// List, export, import and delete the results of studies
     Results(results::Args),
     /// Generate a reply to a prompt
     Run(run::Args),

@@ -11,6 +11,9 @@ use super::Context;
 use crate::Result;
 use crate::terminal::plain;
 
+/// Enough of an id to tell a million runs apart.
+const SHOWN_ID: usize = 12;
+
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
 pub struct Args {
@@ -33,6 +36,17 @@ enum Action {
     },
     /// Add another device's JSON export, or llama-bench's JSON, JSONL or CSV
     Import { file: PathBuf },
+    /// Delete runs for good
+    Rm {
+        /// Each a run's id, or the start of it that the list shows
+        #[arg(value_name = "ID", required_unless_present = "all", conflicts_with_all = ["all", "Choice"])]
+        ids: Vec<String>,
+        /// Every run that the filters keep
+        #[arg(long)]
+        all: bool,
+        #[command(flatten)]
+        choice: Choice,
+    },
 }
 
 #[derive(clap::Args)]
@@ -103,6 +117,12 @@ pub fn run(args: Args, context: &Context) -> Result {
             context
                 .print(&format!("Runs added: {added}. Updated: {updated}. Already here: {known}."))
         }
+        Action::Rm { ids, all, choice } => {
+            let runs: Vec<_> =
+                store.list(&choice.filter())?.into_iter().map(|run| run.id).collect();
+            let ids = if all { runs } else { whole_ids(&ids, &runs)? };
+            context.print(&format!("Runs deleted: {}.", store.delete(&ids)?))
+        }
     }?;
     for path in store.damaged() {
         let path = path.display();
@@ -111,6 +131,19 @@ pub fn run(args: Args, context: &Context) -> Result {
             .note(&format!("note: runs may be missing. A damaged database is kept as {path}"));
     }
     Ok(())
+}
+
+fn whole_ids(starts: &[String], ids: &[String]) -> Result<Vec<String>> {
+    let whole = |start: &String| {
+        let found: Vec<_> = ids.iter().filter(|id| id.starts_with(start)).collect();
+        match found[..] {
+            _ if found.contains(&start) => Ok(start.clone()),
+            [id] if !start.is_empty() => Ok(id.clone()),
+            [] | [_] => Err(format!("no run has the id {start:?}. `headroom results` lists them")),
+            _ => Err(format!("{} runs' ids start with {start:?}. Give more of it", found.len())),
+        }
+    };
+    Ok(starts.iter().map(whole).collect::<std::result::Result<_, _>>()?)
 }
 
 fn import(store: &Store, path: &Path) -> headroom_core::Result<Imported> {
@@ -140,9 +173,10 @@ fn list(runs: &[RunSummary], context: &Context) -> Result {
         context.bar.note("No runs found. `headroom study` makes one.");
         return Ok(());
     }
-    let head = ["Date", "Model", "Device", "Engine", "Status", "Tokens a second"].map(String::from);
+    let head =
+        ["Id", "Date", "Model", "Device", "Engine", "Status", "Tokens a second"].map(String::from);
     let rows: Vec<_> = std::iter::once(head).chain(runs.iter().map(cells)).collect();
-    let widths: [usize; 5] = std::array::from_fn(|column| {
+    let widths: [usize; 6] = std::array::from_fn(|column| {
         rows.iter().map(|row| row[column].chars().count()).fold(0, usize::max).min(WIDEST)
     });
     let (mut out, mut line) = (BufWriter::with_capacity(1 << 16, stdout().lock()), String::new());
@@ -152,16 +186,17 @@ fn list(runs: &[RunSummary], context: &Context) -> Result {
             line += cell;
             line += &" ".repeat(width.saturating_sub(cell.chars().count()) + 2);
         }
-        line += &row[5];
+        line += &row[6];
         writeln!(out, "{}", plain(&line.trim_end().replace('\n', " ")))?;
     }
     Ok(out.flush()?)
 }
 
-fn cells(run: &RunSummary) -> [String; 6] {
+fn cells(run: &RunSummary) -> [String; 7] {
     let device = [&run.backend, &run.device].into_iter().filter_map(Option::as_deref);
     let last = [Some(run.speeds_in_words()), run.reason.clone()].into_iter().flatten();
     [
+        run.id.chars().take(SHOWN_ID).collect(),
         run.date().into(),
         run.label(),
         device.collect::<Vec<_>>().join(": "),

@@ -61,6 +61,13 @@ pub struct CatalogueVariant {
 }
 
 impl Catalogue {
+    /// Of a listed variant's file, or of the checkpoint that it is converted from.
+    pub(crate) fn download_bytes(&self, name: &super::HubModel) -> Option<u64> {
+        let model = self.model(name.repo())?;
+        let variant = model.variants.iter().find(|variant| Some(&*variant.quant) == name.quant());
+        model.checkpoint_bytes.or(variant.map(|variant| variant.bytes))
+    }
+
     pub fn get() -> &'static Self {
         static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
             serde_json::from_str(include_str!("catalogue.json")).expect("a tested data file")

@@ -59,10 +59,16 @@ pub enum LibraryError {
         .needed.div_ceil(1 << 20), .available >> 20
     )]
     NoSpace { needed: u64, available: u64 },
+    #[error("this connection is metered, and {} would be downloaded over it", amount(*.bytes))]
+    Metered { bytes: u64 },
     #[error("the storage filled up. Free some space and try again: what was downloaded is kept")]
     StorageFull,
     #[error("can't use {path:?}: {cause}")]
     Storage { path: PathBuf, cause: io::Error },
+}
+
+fn amount(bytes: u64) -> String {
+    if bytes == 0 { "a model".into() } else { format!("{} MiB", bytes.div_ceil(1 << 20)) }
 }
 
 impl LibraryError {
@@ -86,6 +92,7 @@ impl LibraryError {
             | Self::TermsNotAccepted(_) => "access_denied",
             Self::Unusable { .. } | Self::Inconvertible(_) => "unsupported",
             Self::Network { .. } | Self::BadAnswer { .. } | Self::Corrupt(_) => "download_failed",
+            Self::Metered { .. } => "metered",
             Self::NoSpace { .. } | Self::StorageFull => "no_space",
             Self::Storage { .. } => "storage",
         }

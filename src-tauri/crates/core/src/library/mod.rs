@@ -12,7 +12,9 @@ mod hub;
 mod import;
 mod inspect;
 mod listing;
+mod loans;
 mod lock;
+mod metered;
 mod model_ref;
 mod other_apps;
 mod progress;
@@ -55,12 +57,14 @@ pub struct Library {
     hub: HubSettings,
     /// Whether a study is timing, during which the queue of downloads waits.
     held: tokio::sync::watch::Sender<bool>,
+    consent: metered::Consent,
 }
 
 impl Library {
     /// Touches neither the disk nor the network.
     pub fn new(data_folder: impl Into<PathBuf>, hub: HubSettings) -> Self {
-        Self { data_folder: data_folder.into(), hub, held: Default::default() }
+        let (held, consent) = Default::default();
+        Self { data_folder: data_folder.into(), hub, held, consent }
     }
 
     /// All that the library stores lies under this.
@@ -113,7 +117,7 @@ impl Library {
         tokio::select! {
             biased;
             () = cancelled => Err(LibraryError::Cancelled),
-            pulled = pull::pull(Shelf::new(&self.data_folder, name), &self.hub, name, report) => pulled,
+            pulled = pull::pull(self, name, report) => pulled,
         }
     }
 }

@@ -16,15 +16,15 @@ use super::listing::{self, RemoteFile};
 use super::lock::Lock;
 use super::sources::check;
 use super::store::{SPELLING, Shelf, delete};
-use super::{HubModel, HubSettings, LibraryError, PullStage};
+use super::{HubModel, Library, LibraryError, PullStage};
 
 /// `report` is told the stage, the bytes done and the bytes in all.
 pub(super) async fn pull(
-    shelf: Shelf,
-    settings: &HubSettings,
+    library: &Library,
     model: &HubModel,
     mut report: impl FnMut(PullStage, u64, u64),
 ) -> Result<PathBuf> {
+    let shelf = Shelf::new(&library.data_folder, model);
     let waiting = || {
         report(PullStage::Waiting, 0, 0);
         Ok(())
@@ -34,13 +34,13 @@ pub(super) async fn pull(
     if let Some(path) = shelf.find(model) {
         return Ok(path);
     }
-    let mut job = Job { shelf, lock, model, report };
+    let mut job = Job { library, shelf, lock, model, report };
     if let Some(target) = Target::for_model(model).filter(|_| job.shelf.checkpoint().is_dir()) {
         let recipe = job.read_recipe(&job.shelf.checkpoint(), target).await?;
         return job.convert(recipe).await;
     }
     (job.report)(PullStage::Listing, 0, 0);
-    let hub = Hub::new(settings, model.repo())?;
+    let hub = Hub::new(&library.hub, model.repo())?;
     let files = listing::list(&hub).await?;
     fs::write(job.shelf.folder.join(SPELLING), model.repo()).at(&job.shelf.folder)?;
     match choose(model, &files)? {
@@ -61,6 +61,7 @@ fn missing(batch: &Batch) -> u64 {
 }
 
 struct Job<'a, R> {
+    library: &'a Library,
     shelf: Shelf,
     lock: Lock,
     model: &'a HubModel,
@@ -125,7 +126,11 @@ impl<R: FnMut(PullStage, u64, u64)> Job<'_, R> {
         for (file, path) in &batch[part] {
             let others = (total - missing(batch)).saturating_sub(bytes_present(file, path));
             let progress = |done| (self.report)(PullStage::Downloading, others + done, total);
-            download(hub, &self.lock, file, path, progress).await?;
+            tokio::select! {
+                biased;
+                question = self.library.until_metered(self.model, || missing(batch)) => Err(question),
+                saved = download(hub, &self.lock, file, path, progress) => saved,
+            }?;
         }
         Ok(())
     }

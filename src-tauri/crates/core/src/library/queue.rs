@@ -9,7 +9,9 @@ use tokio::sync::{Mutex, watch};
 
 use super::error::Result;
 use super::store::Shelf;
-use super::{HubModel, Library, ModelRef, PullProgress, PullStage, StoredKind, Transfer};
+use super::{
+    Catalogue, HubModel, Library, ModelRef, PullProgress, PullStage, StoredKind, Transfer,
+};
 use crate::Error;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, specta::Type)]
@@ -76,6 +78,11 @@ impl Downloads {
     /// Adds a model, or resumes its paused or failed download. Needs a tokio runtime.
     pub fn add(&self, name: &str) -> Result<()> {
         let model = ModelRef::from(name).on_hub()?;
+        if self.library.locate(&ModelRef::Hub(model.clone())).is_err() {
+            let bytes = Catalogue::get().download_bytes(&model).unwrap_or(0);
+            self.library.ask_if_metered(vec![model.clone()], bytes)?;
+        }
+        self.library.keep(&model)?;
         self.list.send_modify(|list| match list.iter_mut().find(|known| known.is(name)) {
             Some(known) if known.is_active() => {}
             Some(known) => known.state = DownloadState::Queued,

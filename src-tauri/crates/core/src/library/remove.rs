@@ -56,6 +56,12 @@ impl Library {
         .await
     }
 
+    /// Whether any of `model` is here, whole or unfinished.
+    pub(super) fn holds_part_of(&self, model: &HubModel) -> bool {
+        let shelf = Shelf::new(&self.data_folder, model);
+        model.wanted_quants().iter().any(|label| holds(&shelf, label))
+    }
+
     /// Deletes what an unfinished pull of `model` left.
     pub(super) async fn discard(&self, model: &HubModel, keep_checkpoint: bool) -> Result<()> {
         let shelf = Shelf::new(&self.data_folder, model);

@@ -25,6 +25,8 @@ pub struct HubSettings {
     pub stall: Duration,
     /// A folder of PEM certificates to trust, in place of asking the system's verifier.
     pub roots: Option<PathBuf>,
+    /// Whether a download must be asked for just now.
+    pub is_metered: fn() -> bool,
 }
 
 impl Default for HubSettings {
@@ -38,6 +40,7 @@ impl Default for HubSettings {
                 let [new, old] = ANDROID_ROOTS.map(PathBuf::from);
                 if names(&new).next().is_some() { new } else { old }
             }),
+            is_metered: || headroom_device::is_metered() == Some(true),
         }
     }
 }

@@ -84,6 +84,23 @@ impl Store {
         self.database.write(|sql| put(sql, run, false))
     }
 
+    /// Deletes all of these runs, or none if one is running. Returns how many there were.
+    pub fn delete(&self, ids: &[String]) -> Result<u32> {
+        self.notice_deaths()?;
+        self.database.write(|sql| {
+            if running(sql)?.iter().any(|run| ids.contains(&run.id)) {
+                let fault = "one of those runs is under way. Wait for its study, or cancel it";
+                return Err(Error::new(ErrorCode::InvalidRequest, fault).into());
+            }
+            let mut record = sql.prepare(
+                "DELETE FROM records WHERE number = (SELECT number FROM runs WHERE id = ?)",
+            )?;
+            let mut run = sql.prepare("DELETE FROM runs WHERE id = ?")?;
+            let delete = |id| record.execute([id]).and_then(|_| run.execute([id]));
+            Ok(ids.iter().map(delete).sum::<rusqlite::Result<usize>>()? as u32)
+        })
+    }
+
     pub fn runs(&self, filter: &Filter) -> Result<Vec<Run>> {
         let mut runs = Vec::new();
         self.each(RECORDS, filter, |row| run_in(row).map(|run| runs.push(run)))?;
@@ -118,9 +135,7 @@ impl Store {
         filter: &Filter,
         mut visit: impl FnMut(&Row) -> Outcome<()>,
     ) -> Result<()> {
-        if !self.database.read(running)?.is_empty() {
-            self.recover()?;
-        }
+        self.notice_deaths()?;
         let lower = |part: &Option<String>| part.as_deref().map(str::to_lowercase);
         self.database.read(|sql| {
             let mut statement = sql.prepare(&format!("SELECT {columns} {MATCHING}"))?;
@@ -140,6 +155,13 @@ impl Store {
             }
             Ok(())
         })
+    }
+
+    fn notice_deaths(&self) -> Result<()> {
+        if !self.database.read(running)?.is_empty() {
+            self.recover()?;
+        }
+        Ok(())
     }
 
     /// Takes the claim if it is free, and marks what its last holder left running.
@@ -210,8 +232,10 @@ pub(super) fn put(sql: &Connection, run: &Run, imported: bool) -> Outcome<()> {
 
 /// Copies each run that can still be read from a damaged file, which stays as it is.
 pub(super) fn salvage(damaged: &Path, sql: &Connection) -> Outcome<()> {
-    /// Numbers have no gaps, so this many missing in a row is the end.
+    /// Where the last number can't be read, this many missing in a row is taken for the end.
     const GIVE_UP: u32 = 10_000;
+    /// A last number beyond this is damage itself.
+    const MOST_RUNS: u32 = 10_000_000;
     let Ok(old) = Connection::open_with_flags(damaged, OpenFlags::SQLITE_OPEN_READ_ONLY) else {
         return Ok(());
     };
@@ -221,8 +245,14 @@ pub(super) fn salvage(damaged: &Path, sql: &Connection) -> Outcome<()> {
     else {
         return Ok(());
     };
+    let last_in = |table| {
+        let last = old.query_row(&format!("SELECT max(number) FROM {table}"), [], |row| row.get(0));
+        last.ok().filter(|&last: &u32| last <= MOST_RUNS)
+    };
+    // Deleted runs leave gaps of any length.
+    let last = last_in("records").or_else(|| last_in("runs")).unwrap_or(0);
     let (mut number, mut missing) = (0, 0);
-    while missing < GIVE_UP {
+    while number < last || missing < GIVE_UP {
         (number, missing) = (number + 1, missing + 1);
         let found = records.query_and_then([number], run_in).ok().and_then(|mut rows| rows.next());
         if let Some(Ok(run)) = found {

@@ -98,12 +98,13 @@ impl Headroom {
             let Some(mut run) = record::find(&store, &note.file_name().to_string_lossy())? else {
                 continue;
             };
-            if run.status != RunStatus::Interrupted {
+            if run.status == RunStatus::Running {
                 continue;
             }
             let danger = serde_json::from_slice::<Danger>(&fs::read(note.path())?).ok();
             let death = danger.as_ref().and_then(|danger| Death::of(danger.process?));
-            if !folder.join(PAUSED).exists() && death != Some(Death::Blameless) {
+            let died = run.status == RunStatus::Interrupted;
+            if died && !folder.join(PAUSED).exists() && death != Some(Death::Blameless) {
                 let mut reason = "The process ended while the model was at work".to_owned();
                 if let Some(lowered) =
                     danger.and_then(|danger| danger.lowers(MemoryKills::read(), death))

@@ -21,16 +21,17 @@ pub(super) struct Job {
     pub options: StudyOptions,
     /// What the fast kernels got wrong, if this is the second try.
     pub fault: Option<String>,
-    pub monitor: Monitor,
 }
 
 impl Job {
-    pub fn run(self, backends: &mut Backends) -> Result<StudyResult> {
-        let Self { mut run, path, options, fault, monitor } = self;
+    pub fn run(self, backends: &mut Backends, monitor: Monitor) -> Result<StudyResult> {
+        let Self { mut run, path, options, fault } = self;
         let (home, name) = (backends.home.clone(), run.request.clone().unwrap_or_default().model);
         let (store, backend) = (Store::new(&home), backends.get(&options.target)?);
         run.device = RunDevice::new(&Identity::read(&home), model::adapter(&backend).as_ref());
-        store.save(&run)?;
+        // A job that timed out must not write over the record of that.
+        let save = |run: &Run| monitor.check().and_then(|()| store.save(run));
+        save(&run)?;
 
         let model = model::open(&path)?;
         run.model.observe(&ModelInfo::new(&name, &model));
@@ -47,7 +48,7 @@ impl Job {
         run.settings.sequences = Some(layout.settings.sequences);
         run.settings.safe_kernels = Some(safe);
         run.settings.webgpu_limits = Some(options.target.webgpu_limits);
-        store.save(&run)?;
+        save(&run)?;
 
         let is_mobile = backends.device.family.is_mobile();
         let _noted = Danger::new(&layout.plan, &layout.budgets, is_mobile).note(&home, &run.id)?;

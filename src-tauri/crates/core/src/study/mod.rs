@@ -14,6 +14,7 @@ mod run;
 mod state;
 #[cfg(test)]
 mod tests;
+mod watchdog;
 
 pub use agreement::Agreement;
 pub use choice::Choice;
@@ -23,6 +24,7 @@ pub use queue::Studied;
 use serde::{Deserialize, Serialize};
 pub(crate) use state::Desk;
 pub use state::{StudyPhase, StudyState};
+pub(crate) use watchdog::PATIENCE;
 
 use crate::{
     AdapterInfo, Error, ErrorCode, Generation, Headroom, Measurement, ModelInfo, Monitor, Probe,
@@ -72,6 +74,12 @@ impl StudyOptions {
 
     fn repetitions(&self) -> u32 {
         self.repetitions.unwrap_or(5)
+    }
+
+    /// How many times the default's tokens its longer test has, and at least 1.
+    fn scale(&self) -> u32 {
+        let ((prompt, generated), usual) = (self.sizes(), Self::default().sizes());
+        prompt.div_ceil(usual.0).max(generated.div_ceil(usual.1)).max(1)
     }
 
     /// With the defaults written out, so that none is cut down.

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use super::plan::refusal;
 use super::presence::unspoiled;
 use super::state::{Seat, StudyState};
+use super::watchdog::watched;
 use super::{STARTER_MODEL, StudyOptions, StudyPlan, StudyResult, job, record};
-use crate::library::{ModelRef, outside};
+use crate::library::{Catalogue, HubModel, ModelRef, outside};
 use crate::results::{FailureKind, Run, RunStatus, Store};
 use crate::{Choice, Error, ErrorCode, Headroom, Monitor, Probe, Result, Viewpoint};
 
@@ -18,8 +19,8 @@ pub struct Studied {
 }
 
 impl Headroom {
-    /// `on_run` gets each run as it ends. Only a cancellation, or results that can't be saved, is
-    /// an error.
+    /// `on_run` gets each run as it ends. Only a cancellation, results that can't be saved, or a
+    /// download that must be asked for is an error.
     pub async fn study(
         &self,
         plan: &StudyPlan,
@@ -27,6 +28,7 @@ impl Headroom {
         on_run: impl FnMut(&Run, Result<StudyResult>),
     ) -> Result<Studied> {
         let mut queue = record::queue(plan);
+        self.ask_if_metered(&queue)?;
         self.work(move |store| store.add_study(&mut queue), monitor, on_run).await
     }
 
@@ -36,11 +38,13 @@ impl Headroom {
         monitor: &Monitor,
         on_run: impl FnMut(&Run, Result<StudyResult>),
     ) -> Result<Studied> {
-        let requeue = |store: &Store| {
+        let this = self.clone();
+        let requeue = move |store: &Store| {
             let study = record::unfinished(store)?.ok_or_else(|| {
                 Error::new(ErrorCode::InvalidRequest, "no study is unfinished. Start a new one")
             })?;
             let left = record::resumed(&store.runs(&record::of_study(&study))?);
+            this.ask_if_metered(&left)?;
             left.iter().try_for_each(|run| store.save(run))?;
             Ok(study)
         };
@@ -67,23 +71,27 @@ impl Headroom {
         };
         let seat = self.desk.seat(monitor);
         let (_claim, study) = self.with_store(open).await?;
-        let mut fetched = Vec::new();
+        let mut question = None;
         loop {
             let (runs, state) = self.read(&study).await?;
             let next = record::next(&runs);
-            if monitor.check().is_ok() {
-                self.remove_fetched(&mut fetched, next).await;
+            let ask_again =
+                |question| self.ask_if_metered(&record::resumed(&runs)).and(Err(question));
+            let go_on = monitor.check().and_then(|()| question.take().map_or(Ok(()), ask_again));
+            if go_on.is_ok()
+                && let Err(error) = self.library.end_loans(next.and_then(on_hub).as_ref()).await
+            {
+                tracing::warn!(%error, "a study's download was not removed");
             }
-            let Some(next) = next.filter(|_| monitor.check().is_ok()) else {
+            let Some(next) = next.filter(|_| go_on.is_ok()) else {
                 let choices = state.choices.clone();
                 seat.leave(state);
-                return monitor.check().map(|()| Studied { runs, choices });
+                return go_on.map(|()| Studied { runs, choices });
             };
-            let model = next.request.clone().unwrap_or_default().model;
-            fetched.extend((!self.is_stored(&model)).then_some(model));
-            let (run, outcome) = self.attempt(next.clone(), &runs, &seat).await?;
-            if run.status != RunStatus::Cancelled {
-                on_run(&run, outcome);
+            match self.attempt(next.clone(), &runs, &seat).await? {
+                (_, Err(error)) if error.code == ErrorCode::Metered => question = Some(error),
+                (run, _) if run.status == RunStatus::Cancelled => {}
+                (run, outcome) => on_run(&run, outcome),
             }
         }
     }
@@ -142,12 +150,15 @@ impl Headroom {
         let options = record::options(&request)?;
         let fetch = || self.fetch(&request.model, &options, monitor);
         let path = monitor.unless_cancelled(outside(&self.desk.paused, fetch)).await??;
-        let job = job::Job { run, path, options, fault, monitor: monitor.clone() };
+        let patience = self.patience * options.scale();
+        let job = job::Job { run, path, options, fault };
         let _quiet = self.library.hold_downloads();
-        self.worker.run(move |backends| job.run(backends)).await
+        watched(&self.worker, monitor, patience, |backends, monitor| job.run(backends, monitor))
+            .await
     }
 
-    /// Downloads nothing that could not run.
+    /// Downloads nothing that could not run. A phone has no room for a whole study's files, so it
+    /// only borrows them, but for the starter, which the next quick study needs.
     async fn fetch(
         &self,
         model: &str,
@@ -159,21 +170,27 @@ impl Headroom {
             let viewpoint = Viewpoint { handset: None, target, probe: Probe::Never };
             let found = self.fit(model, options.least_fit(), &viewpoint, monitor);
             refusal(&found.await?.fit).map_or(Ok(()), Err)?;
+            if let (ModelRef::Hub(model), true) = (ModelRef::from(model), self.is_mobile().await?) {
+                self.library.lend(&model)?;
+            }
         }
         self.locate(model, monitor).await
     }
 
-    /// A phone has no room for a whole study's files. The starter stays, for the next quick study.
-    async fn remove_fetched(&self, fetched: &mut Vec<String>, next: Option<&Run>) {
-        let wanted = next.and_then(|run| run.request.as_ref()).map(|request| &request.model);
-        let spent: Vec<_> = fetched.extract_if(.., |model| Some(&*model) != wanted).collect();
-        for model in spent.iter().filter(|model| *model != STARTER_MODEL) {
-            if let (ModelRef::Hub(name), Ok(true)) =
-                (ModelRef::from(&**model), self.is_mobile().await)
-                && let Err(error) = self.library.remove(&ModelRef::Hub(name)).await
-            {
-                tracing::info!(%error, "a study's download was not removed");
+    /// Asks once for all that `runs` would download.
+    fn ask_if_metered(&self, runs: &[Run]) -> Result<()> {
+        let mut missing = Vec::new();
+        for model in runs.iter().filter(|run| run.status == RunStatus::Queued).filter_map(on_hub) {
+            if !missing.contains(&model) && !self.is_stored(&model.to_string()) {
+                missing.push(model);
             }
         }
+        let listed = |model| Catalogue::get().download_bytes(model);
+        let bytes = missing.iter().map(listed).sum::<Option<u64>>().unwrap_or(0);
+        Ok(self.library.ask_if_metered(missing, bytes)?)
     }
+}
+
+fn on_hub(run: &Run) -> Option<HubModel> {
+    ModelRef::from(&*run.request.as_ref()?.model).on_hub().ok()
 }

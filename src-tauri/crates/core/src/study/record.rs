@@ -134,6 +134,8 @@ pub(super) fn observe(run: &mut Run, result: &StudyResult) {
 pub(super) fn fail(run: &mut Run, error: &Error) {
     let kind = match error.code {
         ErrorCode::Cancelled => return run.finish(RunStatus::Cancelled, None),
+        ErrorCode::Metered => return run.finish(RunStatus::Cancelled, Some(error.message.clone())),
+        ErrorCode::TimedOut => FailureKind::TimedOut,
         ErrorCode::OutOfMemory => FailureKind::OutOfMemory,
         ErrorCode::DeviceLost => FailureKind::DeviceLost,
         ErrorCode::WrongOutput => FailureKind::WrongOutput,

@@ -148,6 +148,23 @@ impl Headroom {
         Ok(())
     }
 
+    /// As [`Store::delete`], and the study that is shown loses them too.
+    pub async fn delete_runs(&self, ids: Vec<String>) -> Result<u32> {
+        let desk = Arc::clone(&self.desk);
+        self.with_store(move |store| {
+            let deleted = store.delete(&ids)?;
+            // A running study reads its queue again after each run.
+            if let Ok(_turn) = desk.turn.try_lock() {
+                let shown = desk.state.borrow().as_ref().and_then(|it| it.runs.first().cloned());
+                let study = shown.and_then(|run| run.study);
+                let state = study.map(|study| StudyState::read(store, &study)).transpose()?;
+                desk.state.send_replace(state.filter(|state| !state.runs.is_empty()));
+            }
+            Ok(deleted)
+        })
+        .await
+    }
+
     /// The model stays loaded, and a repetition that the pause falls in is run again.
     pub fn pause_study(&self, paused: bool) -> Result<()> {
         let is_running = self.desk.running().is_some();

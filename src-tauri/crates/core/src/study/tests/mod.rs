@@ -1,5 +1,7 @@
 //! Whole studies of stand-ins on the CPU, with faults and devices that only a test can set up.
 
+mod handset;
+
 use std::fs;
 use std::path::Path;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -279,4 +281,28 @@ async fn presets_account_for_every_variant_and_queue_the_smallest_first() {
     let fetched = sizes(&all).iter().sum::<u64>() - converted + starter.checkpoint_bytes.unwrap();
     assert_eq!(all.download_bytes, fetched);
     assert_eq!(phone.results().list(&Filter::default()).unwrap(), []);
+}
+
+#[tokio::test]
+async fn a_run_that_hangs_times_out_and_the_next_runs_while_it_still_hangs() {
+    let home = TempDir::new().unwrap();
+    let models = ["a.gguf", "b.gguf"].map(|name| write(&home, name, &llama()));
+    let mut headroom = desktop(&home);
+    headroom.patience = Duration::from_secs(3);
+    let (release, hang) = std::sync::mpsc::channel::<()>();
+    let hang = Mutex::new(Some(hang));
+    let stuck_in_the_driver = move |progress: Progress| {
+        let first = hang.lock().unwrap().take_if(|_| progress.stage == Stage::Repetition);
+        first.map(|hang| hang.recv());
+    };
+    let runs =
+        study(&headroom, &[&models[0], &models[1]], &[0], stuck_in_the_driver).await.unwrap();
+    let timed_out = (RunStatus::Failed, Some(FailureKind::TimedOut));
+    assert_eq!(outcomes(&runs), [timed_out, (RunStatus::Done, None)]);
+    drop(release);
+
+    assert_eq!(headroom.delete_runs(vec![runs[0].id.clone()]).await, Ok(1));
+    assert_eq!(headroom.study_state().await.unwrap().unwrap().runs.len(), 1);
+    assert_eq!(headroom.delete_runs(runs.into_iter().map(|run| run.id).collect()).await, Ok(1));
+    assert_eq!(headroom.study_state().await.unwrap(), None);
 }
