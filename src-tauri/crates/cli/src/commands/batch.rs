@@ -25,6 +25,9 @@ pub struct Args {
     /// [-np] The most rows at a time; fewer run if no more fit [default: 32]
     #[arg(long, aliases = ["np", "npl"], value_name = "N", value_parser = value_parser!(u32).range(1..=256))]
     parallel: Option<u32>,
+    /// Add "tokens" to each row: the ids of its prompt and its reply
+    #[arg(long)]
+    tokens: bool,
     #[command(flatten)]
     generation: GenerationArgs,
 }
@@ -36,6 +39,8 @@ struct Record<'a> {
     prompt: &'a str,
     #[serde(flatten)]
     row: &'a BatchRow,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tokens: Option<&'a [u32]>,
 }
 
 pub async fn run(args: Args, context: &Context) -> Result {
@@ -58,7 +63,9 @@ pub async fn run(args: Args, context: &Context) -> Result {
     let show = |row: BatchRow| {
         let Prompt { id, text, .. } = &prompts[row.index as usize];
         cut += usize::from(row.finish == Finish::ContextFull);
-        context.print(&serde_json::to_string(&Record { id: id.as_ref(), prompt: text, row: &row })?)
+        let tokens = args.tokens.then_some(&*row.tokens);
+        let record = Record { id: id.as_ref(), prompt: text, row: &row, tokens };
+        context.print(&serde_json::to_string(&record)?)
     };
     let summary = context.stream(job, show).await?;
     context.bar.note_fallback(&summary.report);

@@ -49,6 +49,9 @@ pub struct BatchRow {
     pub finish: Finish,
     pub prompt_tokens: u32,
     pub generated_tokens: u32,
+    /// The prompt's, and then the reply's.
+    #[serde(skip)]
+    pub tokens: Vec<u32>,
 }
 
 /// The times leave out loading the model and compiling its kernels.
@@ -172,6 +175,7 @@ impl From<Row<'_>> for BatchRow {
             prompt_tokens: draft.prompt_tokens(),
             generated_tokens: draft.generated,
             text: draft.text,
+            tokens: draft.tokens,
         }
     }
 }
