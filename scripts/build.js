@@ -11,16 +11,20 @@ import { ensureSoftwareVulkan, softwareVulkanNeeds } from "./setup/vulkan.js";
 
 /** @import { Need } from "./setup/needs.js" */
 
+export function targetFolder() {
+  const metadata = output(["cargo", "metadata", "--no-deps", "--format-version", "1"]);
+  if (!metadata) fail("Cargo could not read the workspace. Run `cargo metadata` to see why.");
+  /** @type {{ target_directory: string }} */
+  const { target_directory } = JSON.parse(metadata);
+  return target_directory;
+}
+
 /**
  * @param {"debug" | "release"} profile
  * @param {string} name
  */
 function binary(profile, name) {
-  const metadata = output(["cargo", "metadata", "--no-deps", "--format-version", "1"]);
-  if (!metadata) fail("Cargo could not read the workspace. Run `cargo metadata` to see why.");
-  /** @type {{ target_directory: string }} */
-  const { target_directory } = JSON.parse(metadata);
-  return path.join(target_directory, profile, process.platform === "win32" ? `${name}.exe` : name);
+  return path.join(targetFolder(), profile, process.platform === "win32" ? `${name}.exe` : name);
 }
 
 /** @param {Need[]} more */

@@ -60,3 +60,19 @@ export const flags = process.argv.slice(2);
 
 /** npm moves to the package's root; the paths in flags are relative to where the user typed them. */
 export const userFolder = process.env.INIT_CWD ?? process.cwd();
+
+/**
+ * The entries that the flags name, in their own order, or all of them.
+ * @template T
+ * @param {Record<string, T>} all
+ * @param {string} kind What an entry is called.
+ */
+export function chosen(all, kind) {
+  const unknown = flags.find((name) => !Object.hasOwn(all, name));
+  if (unknown) fail(`There is no ${kind} "${unknown}". The ${kind}s are: ${Object.keys(all).join(", ")}.`, 2);
+  return Object.entries(all).filter(([name]) => flags.length === 0 || flags.includes(name));
+}
+
+export function requireLinux() {
+  if (process.platform !== "linux" || process.arch !== "x64") fail("This command needs Linux on x86-64.");
+}

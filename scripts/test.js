@@ -1,7 +1,7 @@
 // npm test [-- STEP...]: every check, the quickest first, or only the named ones.
 
 import { buildForTests, buildUi, setUpTests } from "./build.js";
-import { announce, fail, flags, run } from "./command.js";
+import { announce, chosen, run } from "./command.js";
 import * as needs from "./setup/needs.js";
 import { packaged } from "./setup/npm.js";
 import { ensurePython } from "./setup/python.js";
@@ -28,7 +28,7 @@ const steps = {
     run(packaged(["vitest", "run"]));
   },
   setup() {
-    run([...nodeTest, "tests/setup/setup.test.js"]);
+    run([...nodeTest, "tests/setup/setup.test.js", "tests/setup/android.test.js"]);
   },
   clippy() {
     run(["cargo", "clippy", "--locked", "--workspace", "--all-targets", "--", "--deny", "warnings"]);
@@ -49,15 +49,12 @@ const steps = {
   },
 };
 
-const unknown = flags.find((name) => !Object.hasOwn(steps, name));
-if (unknown) fail(`There is no step "${unknown}". The steps are: ${Object.keys(steps).join(", ")}.`, 2);
-
+const wanted = chosen(steps, "step");
 const env = setUpTests([needs.python, needs.lavapipe, ...needs.windowDriver]);
 ensureRustLinters();
 buildUi();
 
-for (const [name, step] of Object.entries(steps)) {
-  if (flags.length > 0 && !flags.includes(name)) continue;
+for (const [name, step] of wanted) {
   announce(name);
   const start = performance.now();
   step(env);

@@ -78,3 +78,25 @@ export const python = {
   debian: ["python3", "python3-venv"],
   isMet: () => succeeds([systemPython, "-c", "import ensurepip, sys; assert sys.version_info >= (3, 11)"]),
 };
+
+/** @type {Need} */
+export const mingw = {
+  name: "MinGW-w64",
+  platform: "linux",
+  debian: ["gcc-mingw-w64-x86-64-win32"],
+  isMet: () => onPath("x86_64-w64-mingw32-gcc"),
+};
+
+/** @type {Need} */
+export const wine = { name: "Wine", platform: "linux", debian: ["wine", "wine64"], isMet: () => onPath("wine") };
+
+/** @type {Need[]} */
+export const emulatedArm = [
+  {
+    name: "GCC for aarch64",
+    platform: "linux",
+    debian: ["gcc-aarch64-linux-gnu", "libc6-dev-arm64-cross"],
+    isMet: () => onPath("aarch64-linux-gnu-gcc") && fs.existsSync("/usr/aarch64-linux-gnu/lib/libc.so"),
+  },
+  { name: "qemu-user", platform: "linux", debian: ["qemu-user"], isMet: () => onPath("qemu-aarch64") },
+];

@@ -14,7 +14,6 @@ mod this;
 use headroom_core::Headroom;
 use tauri::{App, Manager};
 
-/// Call it before the core first uses the network.
 pub fn start(app: &App, core: &Headroom) {
     #[cfg(target_vendor = "apple")]
     backups::exclude(&core.library().folder());
