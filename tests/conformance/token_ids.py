@@ -2,16 +2,18 @@
 """Check the ids that `headroom tokenize` gives against outside references.
 
 The starter model is always checked against its own tokenizer.json. With --llama, every
-pre-tokenizer and SentencePiece are checked against llama-tokenize. With --vocabularies, so are
-llama.cpp's recorded cases. Needs the packages tokenizers (1.0 or later) and gguf.
+tokenizer and pre-tokenizer is checked against llama-tokenize. With --vocabularies, or the variable
+HEADROOM_VOCABULARIES, so are llama.cpp's recorded cases. Needs the packages tokenizers (1.0 or later) and gguf.
 """
 
 import argparse
 import json
+import os
 import random
 import subprocess
 import sys
 import tempfile
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -21,6 +23,11 @@ from tokenizers import Tokenizer
 
 STARTER = "HuggingFaceTB/SmolLM2-135M-Instruct:Q8_0"
 PRE_TOKENIZERS = ["gpt-2", "smollm", "llama-bpe", "lfm2", "smaug-bpe", "dbrx", "qwen2", "qwen35", "tekken"]
+PRE_TOKENIZERS += ["deepseek-r1-qwen", "default"]
+BEFORE, UPPER, LOWER = r"[^\r\n\p{L}\p{N}]?", r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
+TEKKEN = f"{BEFORE}{UPPER}*{LOWER}+|{BEFORE}{UPPER}+{LOWER}*"
+TEKKEN += r"|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+CASES_AND_MARKS = ("Lu", "Ll", "Lt", "Mn", "Mc", "Me")
 CONTROL = ["<|endoftext|>", "<|im_start|>", "<|im_end|>"]
 USER_DEFINED = ["<think>", "</think>"]
 
@@ -57,6 +64,8 @@ WORLD_PIECES = [
     *["\xa0", "\x85", "\u2003", "\u2028", "\u3000", "\u200b", "\xad"],
 ]
 CONTROL_BYTES = [chr(code) for code in [*range(32), 127]]
+
+Pair = tuple[str, str]
 
 
 def generated(rng: random.Random, pieces: list[str], count: int) -> str:
@@ -115,26 +124,41 @@ def starter_cases(headroom: str, rng: random.Random) -> Iterator[Case]:
             yield Case(f"tokenizer.json: {name}", model, text, flags, expected)
 
 
-def write_vocabulary(path: Path, rng: random.Random, pre: str | None) -> None:
-    """A vocabulary in which nearly any two neighbours merge, so that a misplaced cut changes the ids."""
+def byte_level_pieces(rng: random.Random) -> tuple[list[str], list[Pair]]:
+    """Nearly any two neighbours merge, so that a misplaced cut changes the ids."""
+    visible = [*range(33, 127), *range(161, 173), *range(174, 256)]
+    letters = [chr(code) for code in [*visible, *range(256, 512 - len(visible))]]
+    pairs = [(left, right) for left in letters for right in letters]
+    rng.shuffle(pairs)
+    # No merge makes the last two, so they show whether whole words are looked up.
+    return letters + [left + right for left, right in pairs] + ["capital", "Ġthe"], pairs
+
+
+def character_pieces(rng: random.Random) -> list[str]:
+    sample = generated(rng, ASCII_PIECES[:40] + WORLD_PIECES[:20], 2000).replace(" ", "▁")
+    return sorted({sample[at : at + rng.randint(1, 5)] for at in range(len(sample))} | {"▁"})
+
+
+def gemma4_pieces(rng: random.Random) -> tuple[list[str], list[Pair]]:
+    """As in the real one, every cut of a token into two others is a merge, and line feeds join only each other."""
+    pieces = {piece for piece in character_pieces(rng) if "\n" not in piece} | {"\n", "\n\n"}
+    cuts = [(piece[:at], piece[at:]) for piece in sorted(pieces) for at in range(1, len(piece))]
+    pairs = [pair for pair in cuts if pieces.issuperset(pair)]
+    rng.shuffle(pairs)
+    return sorted(pieces), pairs
+
+
+def write_vocabulary(path: Path, name: str, pieces: list[str], merges: list[Pair], rng: random.Random) -> None:
     out, kind = gguf.GGUFWriter(path, "llama"), gguf.TokenType
     entries = [(text, kind.CONTROL) for text in CONTROL] + [(text, kind.USER_DEFINED) for text in USER_DEFINED]
-    if pre:
-        visible = [*range(33, 127), *range(161, 173), *range(174, 256)]
-        letters = [chr(code) for code in [*visible, *range(256, 512 - len(visible))]]
-        pairs = [(left, right) for left in letters for right in letters]
-        rng.shuffle(pairs)
-        # No merge makes the last two, so they show whether whole words are looked up.
-        normal = letters + [left + right for left, right in pairs] + ["capital", "Ġthe"]
-        out.add_tokenizer_pre(pre)
-        out.add_token_merges([" ".join(pair) for pair in pairs])
+    entries += [(text, kind.NORMAL) for text in pieces]
+    if name in PRE_TOKENIZERS:
+        out.add_tokenizer_pre(name)
     else:
-        sample = generated(rng, ASCII_PIECES[:40] + WORLD_PIECES[:20], 2000).replace(" ", "▁")
-        normal = sorted({sample[at : at + rng.randint(1, 5)] for at in range(len(sample))} | {"▁"})
         entries += [(f"<0x{byte:02X}>", kind.BYTE) for byte in range(256)]
-        out.add_token_scores([-float(rng.randrange(50)) for _ in range(len(entries) + len(normal))])
-    entries += [(text, kind.NORMAL) for text in normal]
-    out.add_tokenizer_model("gpt2" if pre else "llama")
+        out.add_token_scores([-float(rng.randrange(50)) for _ in entries])
+    out.add_tokenizer_model("gpt2" if name in PRE_TOKENIZERS else name)
+    out.add_token_merges([" ".join(pair) for pair in merges])
     out.add_token_list([text for text, _ in entries])
     out.add_token_types([token_type for _, token_type in entries])
     out.add_bos_token_id(1)
@@ -144,15 +168,41 @@ def write_vocabulary(path: Path, rng: random.Random, pre: str | None) -> None:
     out.close()
 
 
+def has_case_or_mark(piece: str) -> bool:
+    return any(not letter.isascii() and unicodedata.category(letter) in CASES_AND_MARKS for letter in piece)
+
+
 def llama_cases(llama: Path, folder: Path, rng: random.Random) -> Iterator[Case]:
     command: list[str | Path] = [llama / "bin/llama-tokenize", "--ids", "--log-disable", "--no-escape"]
-    for pre in [*PRE_TOKENIZERS, None]:
-        model = folder / f"{pre or 'sentencepiece'}.gguf"
-        write_vocabulary(model, rng, pre)
-        # llama.cpp approximates Tekken's pattern: it knows the case of ASCII letters only.
-        text = generated(rng, ASCII_PIECES + ([] if pre == "tekken" else WORLD_PIECES), 5000)
+    vocabularies = dict.fromkeys(PRE_TOKENIZERS, byte_level_pieces(rng))
+    vocabularies |= {"llama": (character_pieces(rng), []), "gemma4": gemma4_pieces(rng)}
+    for name, (pieces, merges) in vocabularies.items():
+        model = folder / f"{name}.gguf"
+        write_vocabulary(model, name, pieces, merges, rng)
+        # llama.cpp approximates Tekken's pattern: it knows the case of ASCII letters only, and no marks.
+        world = [piece for piece in WORLD_PIECES if name != "tekken" or not has_case_or_mark(piece)]
+        text = generated(rng, ASCII_PIECES + world, 5000)
         for flags in [], ["--no-bos", "--no-parse-special"]:
-            yield Case(f"llama-tokenize: {model.stem}", model, text, flags, tokenize(command, model, text, flags))
+            yield Case(f"llama-tokenize: {name}", model, text, flags, tokenize(command, model, text, flags))
+
+
+def tekken_case(folder: Path, rng: random.Random) -> Case:
+    """What llama.cpp can't check, against the pattern that Mistral publishes."""
+    model, description = folder / "published-tekken.gguf", folder / "tokenizer.json"
+    pieces, merges = byte_level_pieces(rng)
+    merges = merges[:60_000]  # tokenizers can't hold every pair of bytes
+    write_vocabulary(model, "tekken", pieces, merges, rng)
+    ids = {text: id for id, text in enumerate(CONTROL + USER_DEFINED + pieces)}
+    steps = [
+        {"type": "Split", "pattern": {"Regex": TEKKEN}, "behavior": "Isolated", "invert": False},
+        {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False, "use_regex": False},
+    ]
+    bpe = {"type": "BPE", "vocab": ids, "merges": merges, "ignore_merges": True}
+    cuts = {"type": "Sequence", "pretokenizers": steps}
+    description.write_text(json.dumps({"version": "1.0", "added_tokens": [], "pre_tokenizer": cuts, "model": bpe}))
+    text = generated(rng, [piece for piece in ASCII_PIECES + WORLD_PIECES if "<" not in piece], 5000)
+    expected = list(Tokenizer.from_file(description).compile().encode(text).ids)
+    return Case("tokenizer.json: tekken", model, text, ["--no-bos"], expected)
 
 
 def recorded_cases(folder: Path) -> Iterator[Case]:
@@ -171,11 +221,12 @@ def main() -> None:
     parser.add_argument("--llama", type=Path, metavar="PREFIX", help="where llama.cpp is installed")
     parser.add_argument("--vocabularies", type=Path, metavar="FOLDER", help="*.gguf, each with its .inp and .out")
     parser.add_argument("--seed", type=int, default=1)
+    parser.set_defaults(vocabularies=os.environ.get("HEADROOM_VOCABULARIES"))
     args = parser.parse_args()
 
     rng, failures = random.Random(args.seed), 0
     with tempfile.TemporaryDirectory() as folder:
-        cases = list(starter_cases(args.headroom, rng))
+        cases = [*starter_cases(args.headroom, rng), tekken_case(Path(folder), rng)]
         cases += llama_cases(args.llama, Path(folder), rng) if args.llama else []
         cases += recorded_cases(args.vocabularies) if args.vocabularies else []
         for case in cases:

@@ -192,7 +192,7 @@ impl<'a> Draft<'a> {
         Self {
             reply,
             stop_tokens: if reply.ignore_stop { &[] } else { tokenizer.stop_tokens() },
-            detokenizer: tokenizer.detokenizer(),
+            detokenizer: tokenizer.detokenizer_after(&prompt),
             tokens: prompt,
             generated: 0,
             text: String::new(),

@@ -1,9 +1,9 @@
 //! Byte-level BPE, as GPT-2 introduced it.
 
-use hashbrown::HashMap;
-use headroom_gguf::{Metadata, Strings};
+use headroom_gguf::Metadata;
 
-use crate::merge::{Join, Merger, Symbol};
+use crate::merge::{Merger, Symbol};
+use crate::merge_list::MergeList;
 use crate::vocabulary::Vocabulary;
 use crate::words::WordSplitter;
 use crate::{PreTokenizer, TextError};
@@ -12,7 +12,7 @@ pub(crate) struct Bpe {
     splitter: WordSplitter,
     whole_words: bool,
     byte_tokens: [Option<u32>; 256],
-    joins: HashMap<(u32, u32), Join>,
+    joins: MergeList,
 }
 
 impl Bpe {
@@ -21,23 +21,7 @@ impl Bpe {
         vocabulary: &Vocabulary,
         pre: &PreTokenizer,
     ) -> Result<Self, TextError> {
-        let merges: &Strings = metadata.require("tokenizer.ggml.merges")?;
-        let mut joins = HashMap::with_capacity(merges.len());
-        let mut bytes = Vec::new();
-        for (rank, merge) in (0..).zip(merges.iter()) {
-            let (left, right) = merge.split_once(' ').ok_or_else(|| {
-                TextError::Malformed(format!("the merge {merge:?} is not a pair"))
-            })?;
-            bytes.clear();
-            unspell(left, &mut bytes);
-            let middle = bytes.len();
-            unspell(right, &mut bytes);
-            let parts = [&bytes[..middle], &bytes[middle..], &bytes];
-            if let [Some(left), Some(right), Some(token)] = parts.map(|part| vocabulary.find(part))
-            {
-                joins.entry((left, right)).or_insert(Join { rank, token });
-            }
-        }
+        let joins = MergeList::read(metadata, vocabulary, unspell)?;
         let byte_tokens = std::array::from_fn(|byte| vocabulary.find(&[byte as u8]));
         Ok(Self { splitter: pre.splitter(), whole_words: pre.whole_words, byte_tokens, joins })
     }
@@ -65,8 +49,7 @@ impl Bpe {
                     end: start + 1,
                 })
                 .filter(|symbol| symbol.token.is_some());
-            let join =
-                |left: Symbol, right: Symbol| self.joins.get(&(left.token?, right.token?)).copied();
+            let join = |left, right| self.joins.join(left, right);
             ids.extend(merger.merge(symbols, join).filter_map(|symbol| symbol.token));
         });
     }

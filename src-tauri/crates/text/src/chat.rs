@@ -3,10 +3,10 @@
 use headroom_gguf::{Metadata, Strings};
 use minijinja::{Value, context};
 
-use crate::jinja::Jinja;
-use crate::tokenizer::check_length;
+use crate::jinja::{Budget, Jinja};
+use crate::limits::check_text;
 use crate::vocabulary::named_token;
-use crate::{TextError, Tokenizer};
+use crate::{TextError, Tokenizer, reasoning};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -34,6 +34,14 @@ pub struct Message {
 impl Message {
     pub fn new(role: Role, content: impl Into<String>) -> Self {
         Self { role, content: content.into() }
+    }
+
+    fn answer(&self) -> Self {
+        let is_reply = self.role == Role::Assistant;
+        Self::new(
+            self.role,
+            if is_reply { reasoning::answer(&self.content) } else { &self.content },
+        )
     }
 }
 
@@ -65,6 +73,10 @@ impl ChatTemplate {
         tokenizer: &Tokenizer,
         messages: &[Message],
     ) -> Result<Vec<u32>, TextError> {
+        // Templates drop past reasoning, but can't find it once it is respelt.
+        let answers: Option<Vec<_>> =
+            tokenizer.respells_reasoning().then(|| messages.iter().map(Message::answer).collect());
+        let messages = answers.as_deref().unwrap_or(messages);
         let control = tokenizer.control_tokens();
         let faithful = self.render_with(messages, |text| control.disguise_tokens(text))?;
         // A template that cuts and joins messages can assemble a token from harmless pieces. Hiding
@@ -79,15 +91,35 @@ impl ChatTemplate {
         self.render_with(messages, str::to_owned)
     }
 
+    /// Where a template refuses a system turn, its text leads the user's first.
     fn render_with(
         &self,
         messages: &[Message],
         prepare: impl Fn(&str) -> String,
     ) -> Result<String, TextError> {
-        let bytes = messages.iter().map(|message| message.content.len()).sum();
-        check_length(bytes)?;
+        match (self.render_as_given(messages, &prepare), messages) {
+            (Err(TextError::Refused(_)), [system, user, rest @ ..])
+                if (system.role, user.role) == (Role::System, Role::User) =>
+            {
+                let joined = format!("{}\n\n{}", system.content, user.content);
+                let messages = [&[Message::new(Role::User, joined)], rest].concat();
+                self.render_as_given(&messages, prepare)
+            }
+            (outcome, _) => outcome,
+        }
+    }
+
+    fn render_as_given(
+        &self,
+        messages: &[Message],
+        prepare: impl Fn(&str) -> String,
+    ) -> Result<String, TextError> {
+        check_text(messages.iter().map(|message| message.content.len()).sum())?;
+        let mut bytes = 0;
         let turns = messages.iter().map(|Message { role, content }| {
-            context! { role => role.name(), content => prepare(content) }
+            let content = prepare(content);
+            bytes += content.len();
+            context! { role => role.name(), content }
         });
         let variables = context! {
             messages => turns.collect::<Vec<Value>>(),
@@ -97,6 +129,6 @@ impl ChatTemplate {
             tools => (),
             documents => (),
         };
-        self.jinja.render(variables, bytes, messages.len())
+        self.jinja.render(variables, Budget::for_conversation(bytes, messages.len()))
     }
 }

@@ -13,6 +13,8 @@ pub enum TextError {
     UnknownPreTokenizer(String),
     #[error("the model's tokenizer is damaged: {0}. Download the model again")]
     Malformed(String),
+    #[error("the model has {found} {what}, over Headroom's limit of {limit}. Choose another model")]
+    OverLimit { found: usize, limit: usize, what: &'static str },
     #[error("the text has {0} bytes, over Headroom's limit of {MAX_TEXT_BYTES}. Shorten it")]
     TooLong(usize),
     #[error(

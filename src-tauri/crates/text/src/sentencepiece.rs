@@ -1,16 +1,24 @@
-//! SentencePiece's BPE: characters join by the score of the result, and the rest fall back to bytes.
+//! SentencePiece's BPE: characters join, and those that have no token fall back to bytes.
 
 use headroom_gguf::Metadata;
 
 use crate::merge::{Join, Merger, Symbol};
+use crate::merge_list::MergeList;
 use crate::vocabulary::{Vocabulary, named_token, per_token};
 use crate::{TextError, TokenKind};
 
 /// How the vocabulary spells a space.
 const SPACE: char = '▁';
 
+/// Which neighbours join first.
+enum Order {
+    /// By the rank of the token that they make.
+    Scores(Vec<u32>),
+    Merges(MergeList),
+}
+
 pub(crate) struct SentencePiece {
-    ranks: Vec<u32>,
+    order: Order,
     byte_tokens: [Option<u32>; 256],
     space_prefix: bool,
 }
@@ -21,12 +29,27 @@ impl SentencePiece {
             Some(scores) => scores.iter().map(|&score| rank(score)).collect(),
             None => vec![0; vocabulary.len()],
         };
+        let space_prefix = metadata.get("tokenizer.ggml.add_space_prefix")?.unwrap_or(true);
+        Self::new(metadata, vocabulary, Order::Scores(ranks), space_prefix)
+    }
+
+    /// Gemma 4's form, which lists its merges, and whose scores mean nothing.
+    pub fn read_merges(metadata: &Metadata, vocabulary: &Vocabulary) -> Result<Self, TextError> {
+        let merges = MergeList::read(metadata, vocabulary, unspell)?;
+        Self::new(metadata, vocabulary, Order::Merges(merges), false)
+    }
+
+    fn new(
+        metadata: &Metadata,
+        vocabulary: &Vocabulary,
+        order: Order,
+        space_prefix: bool,
+    ) -> Result<Self, TextError> {
         let mut byte_tokens = [named_token(metadata, "unknown")?; 256];
         for (id, piece) in vocabulary.pieces(|kind| kind == TokenKind::Byte) {
             byte_tokens[usize::from(piece[0])] = Some(id);
         }
-        let space_prefix = metadata.get("tokenizer.ggml.add_space_prefix")?.unwrap_or(true);
-        Ok(Self { ranks, byte_tokens, space_prefix })
+        Ok(Self { order, byte_tokens, space_prefix })
     }
 
     pub fn encode(
@@ -43,9 +66,12 @@ impl SentencePiece {
             let (start, end) = (start as u32, (start + letter.len_utf8()) as u32);
             Symbol { token: vocabulary.find(bytes(start, end)), start, end }
         });
-        let join = |left: Symbol, right: Symbol| {
-            let token = vocabulary.find(bytes(left.start, right.end))?;
-            Some(Join { rank: self.ranks[token as usize], token })
+        let join = |left: Symbol, right: Symbol| match &self.order {
+            Order::Scores(ranks) => {
+                let token = vocabulary.find(bytes(left.start, right.end))?;
+                Some(Join { rank: ranks[token as usize], token })
+            }
+            Order::Merges(merges) => merges.join(left, right),
         };
         for symbol in merger.merge(symbols, join) {
             match (symbol.token, bytes(symbol.start, symbol.end)) {

@@ -6,6 +6,7 @@ use std::fmt::Write;
 use aho_corasick::{AhoCorasick, Input, MatchKind};
 
 use crate::TextError;
+use crate::limits::{MAX_ALL_SPECIAL_BYTES, MAX_SPECIAL_TOKEN_BYTES, check_file};
 
 /// A noncharacter. With six hexadecimal digits after it, it stands for one disguised character.
 const ESCAPE: char = '\u{FDD0}';
@@ -27,6 +28,10 @@ impl SpecialTokens {
     pub fn new<'a>(tokens: impl Iterator<Item = (u32, &'a [u8])>) -> Result<Self, TextError> {
         let (ids, spellings): (Vec<_>, Vec<_>) =
             tokens.filter(|(_, text)| !text.is_empty()).unzip();
+        let lengths = || spellings.iter().map(|spelling| spelling.len());
+        let longest = lengths().max().unwrap_or(0);
+        check_file(longest, MAX_SPECIAL_TOKEN_BYTES, "bytes in one special token")?;
+        check_file(lengths().sum(), MAX_ALL_SPECIAL_BYTES, "bytes of special tokens")?;
         let mut openers = [false; 256];
         spellings.iter().for_each(|spelling| openers[usize::from(spelling[0])] = true);
         let finder = AhoCorasick::builder()

@@ -3,14 +3,13 @@ use std::borrow::Cow;
 use headroom_gguf::Metadata;
 
 use crate::bpe::{self, Bpe};
+use crate::limits::check_text;
 use crate::merge::Merger;
+use crate::reasoning::Markers;
 use crate::sentencepiece::{self, SentencePiece};
 use crate::special::{Part, SpecialTokens, reveal};
 use crate::vocabulary::{Vocabulary, named_token};
 use crate::{Detokenizer, PreTokenizer, TextError, TokenKind};
-
-/// The most text that is tokenized at once: some four million tokens.
-pub const MAX_TEXT_BYTES: usize = 16 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct EncodeOptions {
@@ -33,31 +32,39 @@ pub struct Tokenizer {
     user_defined: SpecialTokens,
     /// The BOS token, if the model wants it at the start.
     leading_bos: Option<u32>,
+    markers: Option<Markers>,
 }
 
 impl Tokenizer {
     pub fn from_metadata(metadata: &Metadata) -> Result<Self, TextError> {
+        let declared_bos = metadata.get("tokenizer.ggml.add_bos_token")?;
         let (model, vocabulary, adds_bos) = match metadata.require("tokenizer.ggml.model")? {
             "gpt2" => {
                 let pre = PreTokenizer::named(metadata.require("tokenizer.ggml.pre")?)?;
                 let vocabulary = Vocabulary::read(metadata, bpe::unspell)?;
                 let model = Bpe::read(metadata, &vocabulary, pre)?;
-                (Model::Bpe(model.into()), vocabulary, pre.adds_bos)
+                (Model::Bpe(model.into()), vocabulary, declared_bos.unwrap_or(pre.adds_bos))
             }
             "llama" => {
                 let vocabulary = Vocabulary::read(metadata, sentencepiece::unspell)?;
                 let model = SentencePiece::read(metadata, &vocabulary)?;
+                (Model::SentencePiece(model.into()), vocabulary, declared_bos.unwrap_or(true))
+            }
+            "gemma4" => {
+                let vocabulary = Vocabulary::read(metadata, sentencepiece::unspell)?;
+                let model = SentencePiece::read_merges(metadata, &vocabulary)?;
+                // The first files declare no BOS, and llama.cpp overrides that too.
                 (Model::SentencePiece(model.into()), vocabulary, true)
             }
             other => return Err(TextError::UnknownTokenizer(other.to_owned())),
         };
-        let adds_bos = metadata.get("tokenizer.ggml.add_bos_token")?.unwrap_or(adds_bos);
         Ok(Self {
             control: SpecialTokens::new(vocabulary.pieces(TokenKind::is_control))?,
             user_defined: SpecialTokens::new(
                 vocabulary.pieces(|kind| kind == TokenKind::UserDefined),
             )?,
             leading_bos: named_token(metadata, "bos")?.filter(|_| adds_bos),
+            markers: Markers::find(|spelling| vocabulary.find_special(spelling)),
             vocabulary,
             model,
         })
@@ -78,7 +85,17 @@ impl Tokenizer {
 
     /// Turns generated tokens back into text, one at a time.
     pub fn detokenizer(&self) -> Detokenizer<'_> {
-        Detokenizer::new(&self.vocabulary)
+        Detokenizer::new(&self.vocabulary, self.markers)
+    }
+
+    /// For the reply to `prompt`. If the prompt opens the reasoning, the reply's text does too.
+    pub fn detokenizer_after(&self, prompt: &[u32]) -> Detokenizer<'_> {
+        self.detokenizer().after(prompt)
+    }
+
+    /// Whether a reply's `<think>` is other than what the model wrote.
+    pub(crate) fn respells_reasoning(&self) -> bool {
+        self.markers.is_some()
     }
 
     pub(crate) fn control_tokens(&self) -> &SpecialTokens {
@@ -97,7 +114,7 @@ impl Tokenizer {
         options: EncodeOptions,
         prepare: fn(&str) -> Cow<'_, str>,
     ) -> Result<Vec<u32>, TextError> {
-        check_length(text.len())?;
+        check_text(text.len())?;
         let (mut merger, mut ids) = (Merger::default(), Vec::new());
         if options.parse_special {
             for part in self.control.split(text) {
@@ -131,8 +148,4 @@ impl Tokenizer {
             }
         }
     }
-}
-
-pub(crate) fn check_length(bytes: usize) -> Result<(), TextError> {
-    if bytes > MAX_TEXT_BYTES { Err(TextError::TooLong(bytes)) } else { Ok(()) }
 }

@@ -6,6 +6,10 @@ use hashbrown::{DefaultHashBuilder, HashTable};
 use headroom_gguf::{Metadata, Strings};
 
 use crate::TextError;
+use crate::limits::{MAX_TOKEN_BYTES, MAX_TOKENS, check_file};
+
+/// Appends the bytes that a normal token's spelling stands for.
+pub(crate) type Unspell = fn(&str, &mut Vec<u8>);
 
 /// The values of `tokenizer.ggml.token_type`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,7 +36,7 @@ impl TokenKind {
 }
 
 /// Tokens that end a turn in some family. A file's metadata names only some of its own.
-const STOP_TEXTS: [&str; 12] = [
+const STOP_TEXTS: [&str; 14] = [
     "<|endoftext|>",
     "<|end_of_text|>",
     "<|im_end|>",
@@ -42,6 +46,8 @@ const STOP_TEXTS: [&str; 12] = [
     "<end_of_turn>",
     "<end_of_utterance>",
     "<turn|>",
+    "<|tool_response>",
+    "<｜end▁of▁sentence｜>",
     "<eos>",
     "<EOT>",
     "[EOT]",
@@ -60,9 +66,9 @@ pub(crate) struct Vocabulary {
 }
 
 impl Vocabulary {
-    /// `unspell` appends the bytes that a normal token's spelling stands for.
-    pub fn read(metadata: &Metadata, unspell: fn(&str, &mut Vec<u8>)) -> Result<Self, TextError> {
+    pub fn read(metadata: &Metadata, unspell: Unspell) -> Result<Self, TextError> {
         let texts: &Strings = metadata.require("tokenizer.ggml.tokens")?;
+        check_file(texts.len(), MAX_TOKENS, "tokens")?;
         let mut kinds = match per_token::<i32>(metadata, "token_type", texts.len())? {
             Some(ids) => ids.iter().map(|&id| TokenKind::from_id(id)).collect(),
             None => vec![TokenKind::Normal; texts.len()],
@@ -73,7 +79,9 @@ impl Vocabulary {
         }
         let (mut bytes, mut bounds) = (Vec::new(), vec![0]);
         for ((id, text), kind) in (0..).zip(texts.iter()).zip(&mut kinds) {
-            if STOP_TEXTS.contains(&text) {
+            check_file(text.len(), MAX_TOKEN_BYTES, "bytes in one token")?;
+            // In Gemma's vocabularies, `</s>` is only an HTML tag.
+            if STOP_TEXTS.contains(&text) || (text == "</s>" && kind.is_control()) {
                 *kind = TokenKind::Control;
                 stop_tokens.push(id);
             }
@@ -123,6 +131,12 @@ impl Vocabulary {
 
     pub fn find(&self, piece: &[u8]) -> Option<u32> {
         self.index.find(self.hasher.hash_one(piece), |&id| self.piece(id) == piece).copied()
+    }
+
+    pub fn find_special(&self, spelling: &str) -> Option<(u32, TokenKind)> {
+        let mut special = self.pieces(|kind| kind.is_control() || kind == TokenKind::UserDefined);
+        let (id, _) = special.find(|(_, piece)| *piece == spelling.as_bytes())?;
+        Some((id, self.kinds[id as usize]))
     }
 
     pub fn stop_tokens(&self) -> &[u32] {

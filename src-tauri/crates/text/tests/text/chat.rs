@@ -45,6 +45,30 @@ fn templates_render_as_in_python() {
             "{{ strftime_now('%d %b %Y') | length }} {{ strftime_now('%Y') | int > 2024 }}",
             "11 True",
         ),
+        (
+            r"{% set ns = namespace(last=-1, text='') %}{% for m in messages[::-1] %}{% if ns.last < 0 and m.role == 'user' %}{% set ns.last = messages | length - 1 - loop.index0 %}{% endif %}{% set ns.text = ns.text ~ m.role[0] %}{% endfor %}{{ ns.last }}{{ ns.text }}",
+            "1us",
+        ),
+        (
+            r"{% macro turn(m, mark='#') %}{% if m.content is string %}{{ mark + m.role }}{% elif m.content is mapping %}?{% else %}!{% endif %}{% endmacro %}{{ turn(messages[0]) | upper }}{{ turn(messages[1], mark='@') }}",
+            "#SYSTEM@user",
+        ),
+        (
+            r"{% for m in messages %}{% for j in range(loop.index0 - 1, -1, -1) %}{{ messages[j].get('role') }}{% else %}first {% endfor %}{% if m.get('tool_calls') or loop.last %}{% continue %}{% endif %}{{ loop.nextitem.role }} {% endfor %}",
+            "first user system",
+        ),
+        (
+            r"{% set body %}{{ messages | selectattr('role', 'equalto', 'user') | map(attribute='role') | join(',') }} {% endset %}{{ body | trim }}{{ thinking | default('-') }}{{ 'x' if thinking is defined and thinking is false else 'y' }}",
+            "user-y",
+        ),
+        (
+            r"{% for key, value in {'b': 1, 'a': none} | dictsort %}{{ key }}{{ value is none }}{% endfor %}{{ ([1] + [2])[1:] }}{{ '<{}>'.format(eos_token) }}",
+            "aTruebFalse[2]<</s>>",
+        ),
+        (
+            r"{{ ' \u001ca\u00a0' | trim }}|{{ '\n a \n'.lstrip('\n').rstrip() }}|{{ 'a</think>b'.split('</think>')[-1].startswith(('b', 'c')) }}",
+            "a| a|True",
+        ),
     ] {
         assert_eq!(render(source).unwrap(), expected, "{source}");
     }
@@ -67,9 +91,41 @@ fn a_runaway_template_is_stopped() {
         "{% set s = namespace(t='x') %}{% for a in range(99) %}{% set s.t = s.t + s.t %}{% endfor %}",
         "{{ 'x' * 99999999 }}",
         "{% macro again() %}{{ again() }}{% endmacro %}{{ again() }}",
+        "{% set s = namespace(l=1) %}{% for a in range(60) %}{% set s.l = [s.l, s.l] %}{% endfor %}{{ s.l }}",
+        "{% set s = namespace(l=1) %}{% for a in range(50000) %}{% set s.l = [s.l] %}{% endfor %}",
+        "{% set s = namespace() %}{% set s.itself = s %}{{ s }}",
+        "{% set s = namespace() %}{% for a in [1] %}{% set s.l = loop %}{% endfor %}",
+        "{{ [[[1] * 1000] * 1000] * 1000 }}",
+        "{% set s = 'x' * 500000 %}{% for a in range(50000) %}{{ s[-1] }}{% endfor %}",
+        "{{ ('x' * 500000).strip('y' * 500000 + 'x') }}",
+        "{{ '{:9999999999}'.format(1) }}",
+        "{{ ('{0}' * 99999).format('x' * 500000) }}",
+        "{{ [1] | tojson(indent=9999999999) }}",
+        "{{ (['a'] * 50000) | map('batch', 999999, 1) }}",
     ] {
         assert!(matches!(render(source), Err(TextError::Template(_))), "{source}");
     }
+    let refusal = render("{{ raise_exception('x' * 500000) }}").unwrap_err();
+    assert!(refusal.to_string().len() < 500);
+}
+
+#[test]
+fn a_template_cannot_overflow_the_stack() {
+    let nested = |branches, negations| {
+        let (open, close) = ("{% if 1 %}".repeat(40), "{% endif %}".repeat(41));
+        let (elif, not) = ("{% elif 0 %}".repeat(branches), "not ".repeat(negations));
+        render(&format!("{open}{{% if 0 %}}{elif}{{% else %}}{{{{ {not} 1 }}}}{close}"))
+    };
+    assert_eq!(nested(128, 500).unwrap(), "True");
+    assert!(matches!(nested(20_000, 0), Err(TextError::OverLimit { .. })));
+    assert!(matches!(nested(0, 50_000), Err(TextError::OverLimit { .. })));
+}
+
+#[test]
+fn a_system_turn_that_is_refused_leads_the_first_user_turn() {
+    let source = "{% for m in messages %}{% if m.role == 'system' %}{{ raise_exception('No') }}\
+                  {% endif %}{{ m.role }}:{{ m.content }}{% endfor %}";
+    assert_eq!(render(source).unwrap(), "user: Be <b>'rief' \n\nHé\\u003c");
 }
 
 static TOKENIZER: LazyLock<Tokenizer> =

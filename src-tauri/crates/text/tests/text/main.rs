@@ -1,6 +1,7 @@
 //! The crate through its public API. tests/conformance/token_ids.py checks ids against other tokenizers.
 
 mod chat;
+mod reasoning;
 mod tokens;
 
 use headroom_gguf::{Metadata, Strings};
@@ -63,9 +64,23 @@ fn sentencepiece(words: &[&str]) -> Metadata {
     metadata
 }
 
+/// Gemma 4's form: the first merge goes first, and the scores say otherwise.
+fn gemma4(letters: &[&str], merges: &[&str]) -> Metadata {
+    let joined: Vec<_> = merges.iter().rev().map(|merge| merge.replace(' ', "")).collect();
+    let words: Vec<_> = letters.iter().copied().chain(joined.iter().map(String::as_str)).collect();
+    let mut metadata = sentencepiece(&words);
+    metadata.insert("tokenizer.ggml.model", "gemma4");
+    metadata.insert("tokenizer.ggml.merges", merges.iter().collect::<Strings>());
+    metadata
+}
+
 fn decode(tokenizer: &Tokenizer, ids: &[u32]) -> String {
     let mut detokenizer = tokenizer.detokenizer();
     ids.iter().map(|&id| detokenizer.push(id).to_owned()).collect::<String>() + detokenizer.finish()
+}
+
+fn bytes(text: &str) -> Vec<u32> {
+    text.bytes().map(|byte| FIRST_BYTE + u32::from(byte)).collect()
 }
 
 fn seeded() -> proptest::test_runner::Config {

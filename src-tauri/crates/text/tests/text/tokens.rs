@@ -12,10 +12,6 @@ fn encode(metadata: &Metadata, text: &str, options: EncodeOptions) -> Vec<u32> {
     Tokenizer::from_metadata(metadata).unwrap().encode(text, options).unwrap()
 }
 
-fn bytes(text: &str) -> Vec<u32> {
-    text.bytes().map(|byte| FIRST_BYTE + u32::from(byte)).collect()
-}
-
 #[test]
 fn merges_go_by_rank_and_then_from_the_left() {
     let metadata = bpe("gpt-2", &["b c", "a b", "a a"]);
@@ -34,6 +30,14 @@ fn a_run_of_spaces_leaves_its_last_to_the_next_word_but_not_to_a_lone_digit() {
 fn sentencepiece_joins_by_score_and_falls_back_to_bytes() {
     let ids = encode(&sentencepiece(&["bc", "ab", "▁a"]), "abcé", PLAIN);
     assert_eq!(ids, [vec![FIRST_WORD + 2, FIRST_WORD], bytes("é")].concat());
+}
+
+#[test]
+fn gemma4_joins_by_its_merges_and_always_starts_with_bos() {
+    let mut metadata = gemma4(&["a", "b", "▁"], &["a ▁", "▁ b"]);
+    metadata.insert("tokenizer.ggml.add_bos_token", false);
+    let expected = [vec![BOS, FIRST_WORD + 4, FIRST_WORD + 1], bytes("é")].concat();
+    assert_eq!(encode(&metadata, "a bé", FULL), expected);
 }
 
 #[test]
@@ -57,6 +61,8 @@ fn stop_tokens_come_from_keys_and_from_spellings() {
     let mut metadata = bpe("qwen2", &[]);
     metadata.insert("tokenizer.ggml.eot_token_id", 9u32);
     assert_eq!(Tokenizer::from_metadata(&metadata).unwrap().stop_tokens(), [EOS, TURN_END, 9]);
+    let gemma = Tokenizer::from_metadata(&gemma4(&["<turn|>", "</s>"], &[])).unwrap();
+    assert_eq!(gemma.stop_tokens(), [EOS, TURN_END, FIRST_WORD]);
 }
 
 #[test]
@@ -81,6 +87,13 @@ fn faults_are_named() {
     assert!(fault("token_type", vec![1].into()).contains("1 entries for 260 tokens"));
     assert!(fault("token_type", vec![6; 260].into()).contains("\"<s>\" names no byte"));
     assert!(fault("merges", Strings::from_iter(["ab"]).into()).contains("\"ab\" is not a pair"));
+    let tokens = |first: usize| {
+        let mut tokens = vec!["x".to_owned(); 260];
+        tokens[0] = "x".repeat(first);
+        fault("tokens", tokens.iter().collect::<Strings>().into())
+    };
+    assert!(tokens(513).contains("513 bytes in one special token, over Headroom's limit of 512"));
+    assert!(tokens(4097).contains("4097 bytes in one token"));
     let too_long = TOKENIZERS[0].encode(&"a".repeat(MAX_TEXT_BYTES + 1), PLAIN);
     assert!(matches!(too_long, Err(TextError::TooLong(_))));
 }
@@ -88,9 +101,11 @@ fn faults_are_named() {
 static TOKENIZERS: LazyLock<Vec<Tokenizer>> = LazyLock::new(|| {
     let mut pieces = sentencepiece(&["▁", "▁▁", "aa", "a▁"]);
     pieces.insert("tokenizer.ggml.add_space_prefix", false);
-    let families = ["gpt-2", "smollm", "llama-bpe", "qwen2", "qwen35", "tekken"];
-    let files =
-        families.map(|pre| bpe(pre, &["a a", "Ġ Ġ", "aa a", "Ġ a"])).into_iter().chain([pieces]);
+    let families = ["gpt-2", "smollm", "llama-bpe", "qwen2", "qwen35", "tekken", "default"];
+    let files = families
+        .map(|pre| bpe(pre, &["a a", "Ġ Ġ", "aa a", "Ġ a"]))
+        .into_iter()
+        .chain([pieces, gemma4(&["a", "▁"], &["a a", "a ▁"])]);
     files.map(|metadata| Tokenizer::from_metadata(&metadata).unwrap()).collect()
 });
 

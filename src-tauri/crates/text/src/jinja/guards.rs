@@ -1,0 +1,48 @@
+//! MiniJinja's fuel counts steps, but one step can print, compare or free a list that holds another
+//! twice, sixty deep, or a namespace that holds itself. It has no hook for operators, so calls to
+//! the budget's checks are written into the compiled template.
+
+use minijinja::machinery::{Instruction, Instructions};
+
+use super::budget::{TICK, WEIGH};
+
+pub(super) fn insert<'a>(original: &Instructions<'a>) -> Instructions<'a> {
+    use Instruction::*;
+    let mut guarded = Instructions::new(original.name(), original.source());
+    let mut moved_to = Vec::new();
+    let mut length = 0;
+    for (at, step) in (0..).map_while(|at| Some((at, original.get(at)?))) {
+        let weigh = || CallFunction(WEIGH, Some(1));
+        let steps = match step.clone() {
+            step @ Lookup(_) => vec![CallFunction(TICK, Some(0)), DiscardTop, step],
+            // Weighs the namespace, and then the value under it as a list's item.
+            step @ SetAttr(_) => {
+                vec![weigh(), Swap, BuildList(Some(1)), weigh(), UnpackList(1), Swap, step]
+            }
+            step @ (BuildList(_) | BuildTuple(_) | BuildMap(_) | Add | Mul | StringConcat
+            | Slice | EndCapture | ApplyFilter(..) | CallFunction(..) | CallMethod(..)
+            | CallObject(_)) => {
+                vec![step, weigh()]
+            }
+            step => vec![step],
+        };
+        moved_to.push(length);
+        let line = original.get_line(at).unwrap_or(0) as u16;
+        steps.into_iter().for_each(|step| length = guarded.add_with_line(step, line) + 1);
+    }
+    moved_to.push(length);
+    for at in 0..length {
+        if let Some(
+            Jump(target)
+            | JumpIfFalse(target)
+            | JumpIfFalseOrPop(target)
+            | JumpIfTrueOrPop(target)
+            | Iterate(target)
+            | BuildMacro(_, target, _),
+        ) = guarded.get_mut(at)
+        {
+            *target = moved_to[*target as usize];
+        }
+    }
+    guarded
+}
