@@ -31,7 +31,7 @@ const steps = {
     run([...nodeTest, "tests/setup/setup.test.js", "tests/setup/android.test.js"]);
   },
   clippy() {
-    run(["cargo", "clippy", "--locked", "--workspace", "--all-targets", "--", "--deny", "warnings"]);
+    run(["cargo", "clippy", "--locked", "--workspace", "--all-targets", "--all-features", "--", "--deny", "warnings"]);
   },
   rust(env) {
     run(["cargo", "test", "--locked", "--workspace"], { env });
