@@ -1,4 +1,4 @@
-//! Compares what the timed session computes with the reference, by logit error.
+//! Records what the timed session computes, for the reference to judge by logit error.
 //!
 //! The timed session goes first and is freed. Of its logits every row is kept, but only every
 //! n-th column, starting one further on in each row, so that memory stays small at any size.
@@ -33,7 +33,8 @@ pub struct Check {
     pub test: Test,
     pub phase: Phase,
     /// The logits' normalised mean squared error, or the error that the chosen tokens imply if
-    /// that is larger.
+    /// that is larger. Where a quantised cache's own rounding would pass the limit, it is what lies
+    /// beyond that.
     pub error: f64,
     pub limit: f64,
     /// The CPU was too slow, so the GPU's safe kernels were the reference.
@@ -46,13 +47,13 @@ impl Check {
     }
 }
 
-enum Seen {
+pub(super) enum Seen {
     Logits { first: usize, stride: usize, values: Vec<f32> },
     Choice(u32),
 }
 
 impl Seen {
-    fn logits(row: &[f32], position: u32, stride: usize) -> Self {
+    pub fn logits(row: &[f32], position: u32, stride: usize) -> Self {
         let first = position as usize % stride;
         Self::Logits {
             first,
@@ -63,11 +64,11 @@ impl Seen {
 }
 
 /// Tokens that follow the track's first `start`, and what was seen after them.
-struct Branch {
-    start: u32,
-    tokens: Vec<u32>,
+pub(super) struct Branch {
+    pub start: u32,
+    pub tokens: Vec<u32>,
     /// By position, with the index of the check that each counts towards.
-    seen: BTreeMap<u32, Vec<(usize, Seen)>>,
+    pub seen: BTreeMap<u32, Vec<(usize, Seen)>>,
 }
 
 impl Branch {
@@ -78,8 +79,8 @@ impl Branch {
 
 #[derive(Default)]
 pub(super) struct Observed {
-    checks: Vec<Check>,
-    branches: Vec<Branch>,
+    pub checks: Vec<Check>,
+    pub branches: Vec<Branch>,
 }
 
 pub(super) fn observe(mut track: Track, model: &Model, tests: &[Test]) -> Result<Observed> {
@@ -212,74 +213,5 @@ impl Observed {
     /// How many rows of logits the reference must give.
     pub fn rows(&self) -> usize {
         self.branches.iter().map(|branch| branch.tokens.len()).sum()
-    }
-
-    pub fn judge(mut self, mut reference: Track, reference_on_gpu: bool) -> Result<Vec<Check>> {
-        let mut tallies = vec![Tally::default(); self.checks.len()];
-        let (mut done, rows) = (0, self.rows());
-        let monitor = reference.monitor.clone();
-        self.branches.sort_by_key(|branch| (branch.start, branch.tokens.len()));
-        for Branch { start, tokens, seen } in &self.branches {
-            reference.seek(*start, Stage::Agreement, "Filling the reference's cache")?;
-            let mut position = *start;
-            reference.session.logits(tokens, &mut |truth| {
-                for (check, seen) in seen.get(&position).into_iter().flatten() {
-                    tallies[*check].add(seen, truth);
-                }
-                (position, done) = (position + 1, done + 1);
-                monitor.report(
-                    Stage::Agreement,
-                    "Comparing with the reference",
-                    done as f32 / rows as f32,
-                );
-            })?;
-            if !reference.tokens[*start as usize..].starts_with(tokens) {
-                reference.session.rewind(0, *start);
-            }
-        }
-        let judged = |(check, tally): (Check, Tally)| Check {
-            error: tally.error(),
-            reference_on_gpu,
-            ..check
-        };
-        Ok(self.checks.into_iter().zip(tallies).map(judged).collect())
-    }
-}
-
-/// Squared error and squared truth, summed for logits and for chosen tokens.
-#[derive(Clone, Copy, Default)]
-struct Tally {
-    logits: (f64, f64),
-    choices: (f64, f64),
-}
-
-impl Tally {
-    fn add(&mut self, seen: &Seen, truth: &[f32]) {
-        let square = |value: f32| f64::from(value).powi(2);
-        match seen {
-            Seen::Logits { first, stride, values } => {
-                for (value, &truth) in values.iter().zip(truth[*first..].iter().step_by(*stride)) {
-                    self.logits.0 += square(value - truth);
-                    self.logits.1 += square(truth);
-                }
-            }
-            // To pass over the best token, two logits must between them be off by the gap.
-            Seen::Choice(token) => {
-                let best = truth.iter().copied().fold(f32::MIN, f32::max);
-                let chosen = truth.get(*token as usize).copied().unwrap_or(f32::NAN);
-                self.choices.0 += square((best - chosen) / 2.0);
-                self.choices.1 +=
-                    truth.iter().copied().map(square).sum::<f64>() / truth.len() as f64;
-            }
-        }
-    }
-
-    fn error(&self) -> f64 {
-        let ratio = |(error, truth): (f64, f64)| match error / truth {
-            _ if error == 0.0 => 0.0,
-            ratio if ratio.is_nan() => f64::INFINITY,
-            ratio => ratio,
-        };
-        ratio(self.logits).max(ratio(self.choices))
     }
 }

@@ -3,6 +3,7 @@
 mod check;
 #[cfg(test)]
 mod check_tests;
+mod judge;
 
 use std::time::{Duration, Instant, SystemTime};
 
@@ -126,9 +127,12 @@ fn run(
         return Ok(Vec::new());
     }
     let observed = check::observe(track, model, &request.tests)?;
-    let reference = Reference::load(model, backend, &settings, observed.rows(), monitor)?;
-    let alone = Settings::with_context(context);
-    observed.judge(Track::new(reference.session, model, &alone, monitor), reference.on_gpu)
+    let (rows, alone) = (observed.rows(), Settings::with_context(context));
+    observed.judge(settings.cache, |cache| {
+        let settings = Settings { cache, ..settings.clone() };
+        let reference = Reference::load(model, backend, &settings, rows, monitor)?;
+        Ok((Track::new(reference.session, model, &alone, monitor), reference.on_gpu))
+    })
 }
 
 fn profile(track: &mut Track, test: Test) -> Result<Option<Profile>> {
