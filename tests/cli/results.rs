@@ -125,6 +125,24 @@ fn exports_hold_no_folder_token_or_formula() {
 }
 
 #[test]
+fn a_failed_study_exports_neither_the_bare_user_name_nor_a_token_of_any_shape() {
+    let sandbox = Sandbox::new();
+    for name in ["Lovelace", "lovelace_7b.gguf", "lovelaces.gguf", "s3cret.gguf"] {
+        sandbox.write(name, "not a model");
+    }
+    let line = "study Lovelace lovelace_7b.gguf lovelaces.gguf s3cret.gguf --device cpu --no-probe";
+    let mut study = sandbox.command(line);
+    study.env("USER", "lovelace").env("HF_TOKEN", "s3cret").output().unwrap();
+    for format in ["json", "csv", "md"] {
+        let export = sandbox.succeed(&format!("results export --format {format}")).out;
+        let export = export.to_lowercase().replace('\\', "");
+        assert!(export.contains("[user]_7b.gguf") && export.contains("lovelaces.gguf"), "{export}");
+        let rest = export.replace("lovelaces", "");
+        assert!(!rest.contains("lovelace") && !rest.contains("s3cret"), "{export}");
+    }
+}
+
+#[test]
 fn a_newer_database_is_left_alone_and_a_damaged_one_is_kept() {
     let (sandbox, mut bytes) = (Sandbox::new(), V1_DATABASE.to_vec());
     // The last byte of SQLite's user_version.

@@ -1,4 +1,4 @@
-//! Keeps folders, and so user names, and tokens out of a record. It is done before a record is
+//! Keeps folders, user names and tokens out of a record. It is done before a record is
 //! stored, so that no export can leak them.
 
 use std::path::Path;
@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use regex_automata::meta::Regex;
 
 use super::Run;
+use crate::library::{Catalogue, HubSettings};
 
 /// What is cut from a message, and the text put in its place.
 const PATTERNS: [(&str, &str); 4] = [
@@ -18,12 +19,33 @@ const PATTERNS: [(&str, &str); 4] = [
     (r#"(?-u:\B)(?:~|\.\.?)?/(?:[^\s/:"][^/:\n"]*/)+"#, ""),
 ];
 
+/// Accounts that name nobody, and are words that messages need.
+const ANONYMOUS: [&str; 4] = ["root", "user", "admin", "mobile"];
+
+/// What this process knows to be private, whatever it looks like, with the text put in its place.
+static SECRETS: LazyLock<Vec<(String, &str)>> = LazyLock::new(|| {
+    let token = HubSettings::from_env().token;
+    let accounts = ["USER", "USERNAME", "LOGNAME"].map(|name| std::env::var(name).ok());
+    let home = dirs::home_dir().and_then(|home| Some(home.file_name()?.to_str()?.to_owned()));
+    let is_personal = |name: &String| {
+        name.chars().count() > 1 && !ANONYMOUS.contains(&&*name.to_ascii_lowercase())
+    };
+    let names = accounts.into_iter().chain([home]).flatten().filter(is_personal);
+    let token = token.map(|token| (token, "[token]"));
+    token.into_iter().chain(names.map(|name| (name, "[user]"))).collect()
+});
+
 /// A path of any system, without its folder.
 pub(super) fn file_name(path: &str) -> &str {
     path.rsplit(['/', '\\']).find(|name| !name.is_empty()).unwrap_or_default()
 }
 
-pub(super) fn scrub(run: &mut Run) {
+/// An imported run has none of this device's secrets, so a word that spells one is left in it.
+pub(super) fn scrub(run: &mut Run, imported: bool) {
+    let secrets = if imported { &[][..] } else { &SECRETS };
+    let scrubbed = |text: &str| {
+        secrets.iter().fold(without_patterns(text), |text, (word, mark)| replace(&text, word, mark))
+    };
     let given = run.request.as_ref().map(|request| request.model.as_str());
     let path = given.filter(|given| file_name(given) == run.model.name);
     let name = Path::new(&run.model.name);
@@ -37,10 +59,26 @@ pub(super) fn scrub(run: &mut Run) {
         }
         *message = scrubbed(message);
     }
-    run.model.name = scrubbed(&run.model.name);
+    if Catalogue::get().model(&run.model.name).is_none() {
+        run.model.name = scrubbed(&run.model.name);
+    }
 }
 
-fn scrubbed(message: &str) -> String {
+/// Replaces `word` in any case, unless it is part of a longer one.
+fn replace(text: &str, word: &str, mark: &str) -> String {
+    let (mut kept, mut end) = (String::new(), 0);
+    for (start, _) in text.to_ascii_lowercase().match_indices(&word.to_ascii_lowercase()) {
+        let (before, after) = (&text[..start], &text[start + word.len()..]);
+        if !before.ends_with(char::is_alphabetic) && !after.starts_with(char::is_alphabetic) {
+            kept += &text[end..start];
+            kept += mark;
+            end = start + word.len();
+        }
+    }
+    kept + &text[end..]
+}
+
+fn without_patterns(message: &str) -> String {
     static PRIVATE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new_many(&PATTERNS.map(|(pattern, _)| pattern)).expect("the patterns are valid")
     });

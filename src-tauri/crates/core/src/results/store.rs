@@ -198,7 +198,7 @@ pub(super) fn run_in(row: &Row) -> Outcome<Run> {
 
 pub(super) fn put(sql: &Connection, run: &Run, imported: bool) -> Outcome<()> {
     let mut run = run.clone();
-    privacy::scrub(&mut run);
+    privacy::scrub(&mut run, imported);
     let (record, summary) = (serde_json::to_string(&run)?, RunSummary::new(&run, imported));
     // JSON has no infinity and no NaN, and one record that can't be read would stop every list.
     if !imported && let Err(error) = serde_json::from_str::<Run>(&record) {
