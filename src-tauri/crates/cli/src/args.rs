@@ -3,8 +3,10 @@
 use std::ffi::OsString;
 
 use clap::error::ErrorKind;
-use clap::{Arg, Args, Command, Parser, ValueEnum, value_parser};
+use clap::{Arg, Args, Command, CommandFactory, FromArgMatches, ValueEnum, value_parser};
 use headroom_core::{Cache, CacheType, Device, FitOptions, Handset, Probe, Target, Viewpoint};
+
+use crate::{Cli, examples};
 
 /// The commands that take llama.cpp's flags of one dash and several letters, such as `-ub`.
 const LLAMA_STYLE: [&str; 6] = ["batch", "bench", "chat", "fit", "logits", "run"];
@@ -12,9 +14,8 @@ const LLAMA_STYLE: [&str; 6] = ["batch", "bench", "chat", "fit", "logits", "run"
 const TEXT_FLAGS: [&str; 4] = ["-p", "--prompt", "-sys", "--system"];
 
 /// clap would read `-mg` as `-m g`, so such a flag becomes the long alias of that name or is refused.
-pub fn parse<Cli: Parser>() -> Cli {
-    let mut words: Vec<OsString> = std::env::args_os().collect();
-    let mut cli = Cli::command();
+pub fn parse(mut words: Vec<OsString>) -> clap::error::Result<Cli> {
+    let mut cli = examples::add_to(Cli::command());
     cli.build();
     let first = words.iter().skip(1).find(|word| cli.find_subcommand(word).is_some());
     let name = first.and_then(|word| LLAMA_STYLE.into_iter().find(|name| word == name));
@@ -28,13 +29,12 @@ pub fn parse<Cli: Parser>() -> Cli {
                 break;
             }
             is_text = TEXT_FLAGS.contains(&flag);
-            match in_claps_spelling(flag, command) {
-                Ok(flag) => *word = flag.into(),
-                Err(fault) => command.error(ErrorKind::UnknownArgument, fault).exit(),
-            }
+            let respelled = in_claps_spelling(flag, command);
+            *word =
+                respelled.map_err(|fault| command.error(ErrorKind::UnknownArgument, fault))?.into();
         }
     }
-    Cli::parse_from(words)
+    Cli::from_arg_matches(&cli.try_get_matches_from(words)?)
 }
 
 /// Leaves a word that is no flag as it is. llama.cpp reads `--n_gen` as `--n-gen`.

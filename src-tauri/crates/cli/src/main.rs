@@ -2,6 +2,7 @@
 
 mod args;
 mod commands;
+mod examples;
 mod progress;
 mod terminal;
 
@@ -34,7 +35,7 @@ struct Cli {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
-    let cli: Cli = args::parse();
+    let cli = args::parse(std::env::args_os().collect()).unwrap_or_else(|usage| usage.exit());
     let bar = Bar::new();
     let outcome = run(cli, &bar).await;
     bar.clear();

@@ -1,6 +1,7 @@
 mod batch;
 mod bench;
 mod chat;
+mod completions;
 mod device;
 mod fit;
 mod generation;
@@ -54,6 +55,8 @@ pub enum Command {
     Rm(rm::Args),
     /// Print a text's token ids as a JSON array
     Tokenize(tokenize::Args),
+    /// Print a script that completes headroom's commands and flags in a shell
+    Completions(completions::Args),
 }
 
 impl Command {
@@ -73,6 +76,7 @@ impl Command {
             Self::Import(args) => import::run(args, context).await,
             Self::Rm(args) => rm::run(args, context).await,
             Self::Tokenize(args) => tokenize::run(args, context).await,
+            Self::Completions(args) => completions::run(args, context),
         }
     }
 }
