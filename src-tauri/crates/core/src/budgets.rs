@@ -125,10 +125,8 @@ impl Survey {
             (Budgets::new(Budget::of_gpu(finding), host, strategy).share(available), probed)
         };
         tracing::info!(budgets.gpu_mib, budgets.host_mib, "found the budgets");
-        let largest = gpu.map(|gpu| gpu.offer().limits.buffer_bytes);
-        let tier = Tier::of(family, kind == Some(AdapterKind::Discrete), largest);
         Ok(Self {
-            capacity: Capacity::new(tier, budgets, probed),
+            capacity: Capacity::new(backends.tier(gpu), budgets, probed),
             adapter,
             gpu: gpu.map(GpuShape::of),
         })

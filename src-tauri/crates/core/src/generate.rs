@@ -31,7 +31,7 @@ pub struct Generation {
     pub text: String,
     pub prompt_tokens: u32,
     pub generated_tokens: u32,
-    /// From handing over the prompt to a loaded model.
+    /// From handing over the prompt to a loaded model. Only a chat's includes compiling kernels.
     pub first_token_seconds: f64,
     /// Of the tokens after the first, if there were any.
     pub tokens_per_second: Option<f64>,
@@ -171,7 +171,12 @@ impl Reply {
             on_text(piece);
             ControlFlow::Continue(())
         };
-        draft.write(session, prompt, Instant::now(), go_on)
+        let compiling = |session: &Session| session.report().compile_seconds.unwrap_or(0.0);
+        let before = compiling(session);
+        let mut generation = draft.write(session, prompt, Instant::now(), go_on)?;
+        // All that a reply needs is compiled before its first token.
+        generation.first_token_seconds -= compiling(session) - before;
+        Ok(generation)
     }
 }
 

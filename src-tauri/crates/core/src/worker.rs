@@ -7,10 +7,12 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, mpsc};
 
 use headroom_engine::Backend;
-use headroom_engine::gpu::{self, Gpu, GpuOptions};
+use headroom_engine::gpu::{self, AdapterKind, Gpu, GpuOptions};
 use tokio::sync::oneshot;
 
-use crate::{Error, ErrorCode, Handset, Identity, Preferences, Result, Target, Vitals, trace};
+use crate::{
+    Error, ErrorCode, Handset, Identity, Preferences, Result, Target, Tier, Vitals, trace,
+};
 
 /// Shader compilers recurse deeply, and expect as much stack as a main thread has.
 const STACK_BYTES: usize = 8 << 20;
@@ -106,6 +108,12 @@ impl Backends {
         self.open = None;
     }
 
+    /// `None` is the CPU.
+    pub fn tier(&self, gpu: Option<&Gpu>) -> Tier {
+        let is_discrete = gpu.is_some_and(|gpu| gpu.info().kind == AdapterKind::Discrete);
+        Tier::of(self.device.family, is_discrete, gpu.map(|gpu| gpu.offer().limits.buffer_bytes))
+    }
+
     pub fn get(&mut self, target: &Target) -> Result<Backend> {
         self.chat = None;
         let preferences = Preferences::read(&self.home)?;
@@ -120,6 +128,8 @@ impl Backends {
         };
         let kept = self.open.take().filter(|(opened, gpu)| *opened == options && !gpu.is_lost());
         let gpu = kept.map_or_else(|| Gpu::open(&options), |(_, gpu)| Ok(gpu))?;
+        let first_chunk = self.tier(Some(&gpu)).advice().first_chunk;
+        let gpu = gpu.with_first_chunk(first_chunk);
         tracing::info!(gpu = gpu.info().name, driver = gpu.info().driver, "using a GPU");
         self.open = Some((options, gpu.clone()));
         Ok(Backend::Gpu(gpu))
@@ -147,7 +157,7 @@ mod tests {
     use headroom_gguf::TensorType;
 
     use super::*;
-    use crate::Device;
+    use crate::{Device, Family};
 
     #[tokio::test]
     async fn a_panic_becomes_an_error_and_the_next_job_runs() {
@@ -156,6 +166,25 @@ mod tests {
         assert_eq!(error.code, ErrorCode::Internal);
         assert!(error.message.contains("(row "), "{error}");
         assert_eq!(worker.run(|_| Ok(7)).await, Ok(7));
+    }
+
+    fn first_chunk(backends: &mut Backends, family: Family) -> Result<u32> {
+        backends.device.family = family;
+        let target = Target { device: Device::Gpu(0), ..Target::default() };
+        let Backend::Gpu(gpu) = backends.get(&target)? else { unreachable!() };
+        let backend = Backend::Gpu(gpu.with_tuning(headroom_engine::plan::Tuning::safe()));
+        let model = StandIn::tiny("llama", &[TensorType::Q8_0]).build()?;
+        let (settings, cancel) = (Settings::with_context(256), Cancel::default());
+        Ok(Session::load(&model, &backend, &settings, &cancel, &mut |_| {})?.report().chunk)
+    }
+
+    #[tokio::test]
+    async fn chunks_start_at_the_tiers_size() {
+        let home = tempfile::tempdir().unwrap();
+        let worker = Worker::start(home.path().to_owned()).unwrap();
+        let chunk = |family| worker.run(move |backends| first_chunk(backends, family));
+        assert_eq!(chunk(Family::Android).await, Ok(32));
+        assert!(matches!(chunk(Family::Desktop).await, Ok(64 | 128)));
     }
 
     #[derive(Clone, Copy, Debug, PartialEq)]

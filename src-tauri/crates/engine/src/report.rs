@@ -25,6 +25,9 @@ pub struct Report {
     pub dispatches_per_token: Option<u32>,
     /// Of the latest decode step.
     pub submissions_per_token: Option<u32>,
+    /// Spent so far on compiling a GPU's kernels, each at its first use.
+    #[serde(default)]
+    pub compile_seconds: Option<f64>,
     /// The kernel variants in use, in words.
     pub kernels: Vec<String>,
     /// Why faster kernels were set aside.

@@ -45,9 +45,12 @@ fn closing_line(
 ) -> String {
     let prompt_rate = f64::from(generation.prompt_tokens) / generation.first_token_seconds;
     let cut = if generation.finish == Finish::ContextFull { ", which is full" } else { "" };
+    let compiling = report.compile_seconds.filter(|&seconds| seconds >= 0.05);
+    let compiling = compiling.map(|seconds| format!(", after {seconds:.1} s of compiling kernels"));
     format!(
-        "prompt: {} tokens at {prompt_rate:.1} tokens/s; decode: {}; {}; context {context}{cut}{}",
+        "prompt: {} tokens at {prompt_rate:.1} tokens/s{}; decode: {}; {}; context {context}{cut}{}",
         generation.prompt_tokens,
+        compiling.unwrap_or_default(),
         tokens_at(generation.generated_tokens.into(), generation.tokens_per_second),
         placement(report),
         seed_note(sampling),

@@ -53,8 +53,7 @@ impl Headroom {
                 let _tokenizer = Tokenizer::from_metadata(&model.file().header().metadata);
                 let mut session = model::load(&model, &backend, &settings, &monitor)?;
                 monitor.report(Stage::Generation, "Running the model", 0.0);
-                let rows =
-                    session.report().chunk.min(settings.context.saturating_sub(REPLY_TOKENS));
+                let rows = settings.max_rows().min(settings.context.saturating_sub(REPLY_TOKENS));
                 let prompt = random_tokens(0, rows.max(1), model.spec().vocabulary());
                 let go_on = &mut |_| ControlFlow::Continue(());
                 session.generate(&prompt, REPLY_TOKENS, &Sampling::default(), go_on)?;

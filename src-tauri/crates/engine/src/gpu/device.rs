@@ -34,6 +34,7 @@ pub struct GpuOptions {
 pub struct Gpu {
     shared: Arc<Shared>,
     forced: Option<Arc<Tuning>>,
+    first_chunk: u32,
 }
 
 #[derive(Debug)]
@@ -85,13 +86,22 @@ impl Gpu {
             device,
             queue,
         });
-        Ok(Self { shared, forced: None })
+        Ok(Self { shared, forced: None, first_chunk: 32 })
     }
 
     /// The same device held to one tuning, with no measurement and no self-test: for tests and
     /// for exploring.
     pub fn with_tuning(&self, tuning: Tuning) -> Self {
-        Self { shared: self.shared.clone(), forced: Some(Arc::new(tuning)) }
+        Self { forced: Some(Arc::new(tuning)), ..self.clone() }
+    }
+
+    /// The same device, with this many rows in a session's first prefill step.
+    pub fn with_first_chunk(self, rows: u32) -> Self {
+        Self { first_chunk: rows.max(1), ..self }
+    }
+
+    pub(super) fn first_chunk(&self) -> u32 {
+        self.first_chunk
     }
 
     pub(super) fn forced_tuning(&self) -> Option<&Tuning> {

@@ -15,8 +15,6 @@ use crate::{Cancel, EngineError, Model, Profile, Report, Result, Sampling, Setti
 /// In a row, stands for the token that the GPU sampled last. From the sampler, means that the
 /// logits were not finite.
 const NO_TOKEN: u32 = u32::MAX;
-/// A slow device's prefill steps shrink, but no further than this.
-const LEAST_CHUNK: u32 = 32;
 
 pub(super) struct GpuExecutor {
     runner: Runner,
@@ -186,20 +184,17 @@ impl GpuExecutor {
 }
 
 impl Executor for GpuExecutor {
-    /// Halves an open chunk size until its longest dispatch fits a burst.
     fn max_rows(&self) -> u32 {
-        let mut rows = self.plan().max_rows;
-        let dispatches = &self.plan().programs[&self.plan().layers_program(rows, 0, true)];
-        let longest = |rows| {
-            dispatches.iter().map(|dispatch| work(&dispatch.cost, rows, self.depth + rows)).max()
-        };
-        while self.settings.chunk.is_none()
-            && rows / 2 >= LEAST_CHUNK
-            && longest(rows) > Some(self.runner.prefill_allowance())
-        {
-            rows /= 2;
+        let most = self.plan().max_rows;
+        if self.settings.chunk.is_some() {
+            return most;
         }
-        rows
+        let dispatches = &self.plan().programs[&self.plan().layers_program(most, 0, true)];
+        let longest = |rows| {
+            let each = dispatches.iter().map(|it| work(&it.cost, rows, self.depth + rows));
+            each.max().unwrap_or(0)
+        };
+        self.runner.prefill_pace().chunk(self.runner.resources.gpu.first_chunk(), most, longest)
     }
 
     fn step(&mut self, Step { rows, residuals, output }: Step) -> Result<()> {
@@ -273,6 +268,7 @@ impl Executor for GpuExecutor {
         report.gpu_layers = self.layers;
         report.chunk = self.max_rows();
         report.gpu_memory = plan.memory();
+        report.compile_seconds = Some(self.runner.resources.compile_time.as_secs_f64());
         report.allocated_bytes = self.allocated_bytes;
         report.dispatches_per_token = Some(
             one_token.programs.iter().map(|(program, _)| plan.programs[program].len() as u32).sum(),

@@ -18,11 +18,12 @@ const LEAST_WORK: u64 = 100_000;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Pace {
     flops: f64,
+    is_timed: bool,
 }
 
 impl Default for Pace {
     fn default() -> Self {
-        Self { flops: ASSUMED_FLOPS }
+        Self { flops: ASSUMED_FLOPS, is_timed: false }
     }
 }
 
@@ -30,6 +31,16 @@ impl Pace {
     /// The operations that fit in one burst.
     pub fn allowance(self) -> u64 {
         (self.flops * BURST.as_secs_f64()) as u64
+    }
+
+    /// The rows of the next prefill step: `first` until a step has been timed, and then the most
+    /// whose `longest` dispatch fits a burst.
+    pub fn chunk(self, first: u32, most: u32, longest: impl Fn(u32) -> u64) -> u32 {
+        let mut rows = if self.is_timed { most } else { most.min(first) };
+        while self.is_timed && rows / 2 >= LEAST_TILE_ROWS && longest(rows) > self.allowance() {
+            rows /= 2;
+        }
+        rows
     }
 
     pub fn forecast(self, work: u64) -> Duration {
@@ -40,6 +51,7 @@ impl Pace {
     pub fn observe(&mut self, work: u64, took: Duration) {
         let seen = work as f64 / took.as_secs_f64();
         self.flops = if took < BURST / 2 { self.flops.max(seen) } else { seen };
+        self.is_timed = true;
     }
 }
 
@@ -56,6 +68,19 @@ mod tests {
         let mut pace = Pace::default();
         pace.observe(work(&Cost::default(), 1, 1), Duration::from_secs(1));
         assert_eq!(pace.forecast(LEAST_WORK), Duration::from_secs(1));
+    }
+
+    #[test]
+    fn chunks_start_at_the_first_size_and_then_follow_the_speed() {
+        let chunk = |pace: Pace| pace.chunk(128, 512, |rows| u64::from(rows) * 100_000_000);
+        let after = |milliseconds| {
+            let mut pace = Pace::default();
+            pace.observe(12_800_000_000, Duration::from_millis(milliseconds));
+            chunk(pace)
+        };
+        assert_eq!(chunk(Pace::default()), 128);
+        assert_eq!([1, 25, 50, 100, 5000].map(after), [512, 256, 128, 64, 32]);
+        assert_eq!(Pace::default().chunk(128, 40, |_| 0), 40);
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! A plan made real: its buffers, and the pipelines and bind groups of the programs in use.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
@@ -13,6 +14,7 @@ pub(super) struct Resources {
     pub plan: Plan,
     pub arenas: Vec<wgpu::Buffer>,
     pub scratch: BTreeMap<Scratch, wgpu::Buffer>,
+    pub compile_time: Duration,
     pipelines: HashMap<usize, wgpu::ComputePipeline>,
     /// Programs have most of their dispatches in common.
     bind_groups: HashMap<(usize, Vec<Region>), wgpu::BindGroup>,
@@ -39,6 +41,7 @@ impl Resources {
                 .map(|(&name, &bytes)| (name, gpu.storage_buffer(bytes)))
                 .collect(),
             plan,
+            compile_time: Duration::ZERO,
             pipelines: HashMap::new(),
             bind_groups: HashMap::new(),
             programs: BTreeMap::new(),
@@ -54,6 +57,7 @@ impl Resources {
         if missing.is_empty() {
             return Ok(());
         }
+        let start = Instant::now();
         let kernels = missing
             .iter()
             .flat_map(|program| &self.plan.programs[program])
@@ -73,6 +77,7 @@ impl Resources {
                 .collect();
             self.programs.insert(program, ready);
         }
+        self.compile_time += start.elapsed();
         self.gpu.check()
     }
 

@@ -96,8 +96,8 @@ impl Runner {
         }
     }
 
-    pub fn prefill_allowance(&self) -> u64 {
-        self.paces[1].allowance()
+    pub fn prefill_pace(&self) -> Pace {
+        self.paces[1]
     }
 
     /// Records a job that is likely to come next, while the GPU runs this one, if it is short

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use headroom_gguf::TensorType;
 
 use super::{AdapterKind, Gpu};
-use crate::plan::Tuning;
+use crate::plan::{Fragment, Tuning};
 use crate::standin::StandIn;
 use crate::{Backend, Cancel, Model, Result, Sampling, Session, Settings};
 
@@ -26,9 +26,15 @@ pub(super) struct Times {
 pub fn best_guess(gpu: &Gpu) -> Tuning {
     // A software driver only imitates cooperative matrices, and takes minutes to compile them.
     let fragment = gpu.offer().fragment.filter(|_| gpu.info().kind != AdapterKind::Software);
-    let of_size =
-        if gpu.info().kind == AdapterKind::Discrete { Tuning::large } else { Tuning::small };
-    of_size(gpu.offer().subgroup, fragment)
+    start_for(gpu.info().kind, &gpu.info().name)(gpu.offer().subgroup, fragment)
+}
+
+fn start_for(kind: AdapterKind, name: &str) -> fn(u32, Option<Fragment>) -> Tuning {
+    match kind {
+        AdapterKind::Discrete => Tuning::large,
+        _ if name.starts_with("Apple ") => Tuning::apple,
+        _ => Tuning::small,
+    }
 }
 
 /// Tries the other size of GPU, and then doing without int8 and cooperative matrices, which some
@@ -86,10 +92,21 @@ pub(super) fn time(gpu: &Gpu, model: &Model, tuning: &Tuning, cancel: &Cancel) -
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::plan::Fragment;
 
     const FRAGMENT: Option<Fragment> =
         Some(Fragment { size: 16, subgroup: 32, through_vectors: true });
+
+    #[test]
+    fn tuning_starts_from_the_kind_of_gpu() {
+        let threads = |kind, name| {
+            let matvec = start_for(kind, name)(32, None).matvec;
+            (matvec.threads, matvec.most_threads)
+        };
+        assert_eq!(threads(AdapterKind::Integrated, "Apple M3 Max"), (128, 256));
+        assert_eq!(threads(AdapterKind::Integrated, "Apple A17 Pro GPU"), (128, 256));
+        assert_eq!(threads(AdapterKind::Integrated, "Adreno (TM) 740"), (64, 128));
+        assert_eq!(threads(AdapterKind::Discrete, "NVIDIA H200"), (256, 1024));
+    }
 
     #[test]
     fn a_slight_lead_does_not_overturn_the_guess() {

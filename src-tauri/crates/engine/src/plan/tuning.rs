@@ -108,7 +108,19 @@ impl Tuning {
 
     /// For a GPU of a few cores, as in a phone or a laptop's processor.
     pub fn small(subgroup: u32, fragment: Option<Fragment>) -> Self {
-        Self { subgroup, int8: true, fragment, ..Self::safe() }
+        Self { subgroup, int8: true, fragment, ..Self::safe() }.with_threads(64, 128)
+    }
+
+    /// For Apple silicon, whose cores each hold more threads than other small GPUs' do.
+    pub fn apple(subgroup: u32, fragment: Option<Fragment>) -> Self {
+        Self::small(subgroup, fragment).with_threads(128, 256)
+    }
+
+    /// `block` is for the kernels that need a whole block of outputs, or a whole head, in one workgroup.
+    fn with_threads(mut self, workgroup: u32, block: u32) -> Self {
+        (self.matvec.threads, self.matvec.most_threads) = (workgroup, block);
+        self.attend.threads = block;
+        self
     }
 
     /// For a GPU of a hundred cores or so.

@@ -96,7 +96,7 @@ fn kernels_for_any_shape_stay_within_the_limits() {
             subgroup: subgroup.max(32),
             through_vectors: true,
         };
-        let size = [Tuning::small, Tuning::large][random.usize(..2)];
+        let size = [Tuning::small, Tuning::apple, Tuning::large][random.usize(..3)];
         let tuning = size(subgroup, Some(fragment).filter(|_| subgroup > 1 && random.bool()));
         let limits = Limits {
             workgroup_bytes: random.u32(1..4) << 14,
@@ -141,7 +141,7 @@ fn a_phones_kernels_translate() {
 #[test]
 fn an_apple_gpus_kernels_translate() {
     let fragment = Fragment { size: 8, subgroup: 64, through_vectors: false };
-    check_all(Limits { workgroup_bytes: 32 << 10, ..DESKTOP }, Tuning::small(4, Some(fragment)));
+    check_all(Limits { workgroup_bytes: 32 << 10, ..DESKTOP }, Tuning::apple(4, Some(fragment)));
 }
 
 #[test]
