@@ -23,12 +23,47 @@ fn another_device_is_planned_for_from_here() {
     assert_eq!(found, json!(["fits", false, 1024 * 2 * (4 * 36 + 128 * 2), null]));
     let listing = sandbox.succeed("models --as ipad").out;
     assert!(
-        listing.contains("Recommended     unsloth/Llama-3.2-1B-Instruct-GGUF:Q4_K_M"),
+        listing.contains("Recommended     unsloth/Llama-3.2-1B-Instruct-GGUF:UD-Q4_K_XL"),
         "{listing}"
     );
     for line in ["device --as watch", "fit m.gguf --as ipad --check", "fit m.gguf --as ipad -c 0"] {
         assert_eq!(sandbox.run(line).status, Some(2), "{line}");
     }
+}
+
+#[test]
+fn another_device_shows_only_the_speeds_imported_from_such_a_device() {
+    let sandbox = Sandbox::new();
+    sandbox.succeed("study m.gguf -p 0 -n 2 -d 0 -r 1 --device cpu --no-probe");
+    let mut export = parsed(&sandbox, "results");
+    let own = export["runs"][0].clone();
+    let run = |id: &str, model: Value, ram_gb: f64, valid: bool, rate: f64| {
+        let mut run = own.clone();
+        (run["id"], run["model"], run["valid"]) = (id.into(), model, valid.into());
+        let ram_bytes = (ram_gb * 1e9) as u64;
+        run["device"] = json!({"family": "iphone", "model": id, "ram_bytes": ram_bytes});
+        run["tests"][0]["tokens_per_second"] = rate.into();
+        run
+    };
+    let starter = json!({"name": "HuggingFaceTB/SmolLM2-135M-Instruct", "variant": "Q8_0"});
+    export["runs"] = json!([
+        run("wrong", own["model"].clone(), 5.9, false, 99.0),
+        run("six", own["model"].clone(), 5.9, true, 31.0),
+        run("eight", starter, 8.0, true, 42.0),
+    ]);
+    sandbox.write("phones.json", export.to_string());
+    sandbox.succeed("results import phones.json");
+
+    let speed = |flags| parsed(&sandbox, &format!("fit m.gguf {flags}"))["imported_speed"].take();
+    assert_eq!(speed("--as iphone:6")["tokens_per_second"], 31.0);
+    assert_eq!(speed("--as iphone")["run"], "six");
+    for flags in ["--as iphone:8", "--as ipad:6", "--device cpu --no-probe"] {
+        assert_eq!(speed(flags), Value::Null, "{flags}");
+    }
+    let listing = sandbox.succeed("models --as iphone:8").out;
+    let measured: Vec<_> = listing.lines().filter(|line| line.contains("measured on")).collect();
+    assert!(matches!(measured[..], [line] if line.contains("135M-Instruct:Q8_0 ")), "{listing}");
+    assert!(measured[0].contains("42.0 tokens/s measured on eight"));
 }
 
 #[test]
@@ -55,7 +90,7 @@ fn without_the_hub_a_catalogue_variant_is_estimated() {
     let output = command.env("HF_ENDPOINT", format!("http://{closed}")).output().unwrap();
     let fit: Value = serde_json::from_slice(&output.stdout).unwrap();
     let found = json!([fit["verdict"], fit["estimate"], fit["best_variant"]]);
-    assert_eq!(found, json!(["tight", true, "unsloth/Llama-3.2-1B-Instruct-GGUF:Q6_K"]));
+    assert_eq!(found, json!(["tight", true, "unsloth/Llama-3.2-1B-Instruct-GGUF:UD-Q6_K_XL"]));
 }
 
 #[test]

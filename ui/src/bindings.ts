@@ -410,7 +410,7 @@ export type Generation = {
 	text: string,
 	prompt_tokens: number,
 	generated_tokens: number,
-	/**  From handing over the prompt to a loaded model. */
+	/**  From handing over the prompt to a loaded model. Only a chat's includes compiling kernels. */
 	first_token_seconds: number | null,
 	/**  Of the tokens after the first, if there were any. */
 	tokens_per_second: number | null,
@@ -466,6 +466,15 @@ export type Imported = {
 	updated: number,
 	/**  Runs that were here already. */
 	known: number,
+};
+
+/**  A decode rate at depth 0, from the newest imported run whose output was right. */
+export type ImportedSpeed = {
+	tokens_per_second: number | null,
+	/**  Its model and back end, such as "iPhone15,2 (Metal)". */
+	device: string,
+	/**  The run's id. */
+	run: string,
 };
 
 export type LeftOut = {
@@ -564,6 +573,8 @@ export type ModelFit = {
 	capacity: Capacity,
 	/**  Of a catalogue model, the best that would fit. */
 	best_variant: string | null,
+	/**  Only when planning for another device. */
+	imported_speed?: ImportedSpeed | null,
 } & Fit;
 
 export type ModelFits = {
@@ -696,6 +707,8 @@ export type Report = {
 	dispatches_per_token: number | null,
 	/**  Of the latest decode step. */
 	submissions_per_token: number | null,
+	/**  Spent so far on compiling a GPU's kernels, each at its first use. */
+	compile_seconds?: number | null,
 	/**  The kernel variants in use, in words. */
 	kernels: string[],
 	/**  Why faster kernels were set aside. */
@@ -1111,6 +1124,8 @@ export type VariantFit = {
 	model: string,
 	bytes: number,
 	stored: boolean,
+	/**  Only when planning for another device. */
+	imported_speed?: ImportedSpeed | null,
 } & Fit;
 
 /**  Best first. */

@@ -38,8 +38,8 @@ pub use card::DeviceCard;
 pub use chat::{ChatModel, ChatReady, ChatReply, ChatRequest, Exchange};
 pub use error::{Error, ErrorCode};
 pub use fit::{
-    CacheOffer, Fit, FitOptions, Limit, Listing, MemoryPlan, ModelFit, ModelFits, Recommendation,
-    Trial, VariantFit, Verdict,
+    CacheOffer, Fit, FitOptions, ImportedSpeed, Limit, Listing, MemoryPlan, ModelFit, ModelFits,
+    Recommendation, Trial, VariantFit, Verdict,
 };
 pub use forecast::Forecast;
 pub use generate::{Finish, GenerateRequest, Generated, Generation, Reply};

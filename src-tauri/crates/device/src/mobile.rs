@@ -39,7 +39,8 @@ impl Handset {
         budgets.share(available)
     }
 
-    fn nominal_gb(&self) -> Option<u64> {
+    /// The RAM that it was sold with.
+    pub fn nominal_gb(&self) -> Option<u64> {
         let reported = self.ram_bytes?.div_ceil(GIB);
         Some(NOMINAL_GB.into_iter().find(|&size| size >= reported).unwrap_or(reported))
     }

@@ -1,5 +1,5 @@
 use headroom_core::results::word;
-use headroom_core::{CacheOffer, Fit, Forecast, ModelFit, Trial, Verdict};
+use headroom_core::{CacheOffer, Fit, Forecast, ImportedSpeed, ModelFit, Trial, Verdict};
 use serde::Serialize;
 
 use super::Context;
@@ -47,7 +47,7 @@ pub async fn run(args: Args, context: &Context) -> Result {
 }
 
 fn describe(Found { judged, measured }: Found) -> String {
-    let ModelFit { fit, capacity, best_variant, .. } = judged;
+    let ModelFit { fit, capacity, best_variant, imported_speed, .. } = judged;
     let mut facts: Vec<Fact> = vec![("Verdict", Some(verdict(&fit))), ("", Some(fit.reason))];
     if let Some(plan) = fit.plan {
         let sizes = [
@@ -66,6 +66,7 @@ fn describe(Found { judged, measured }: Found) -> String {
         ("Would fit with", Some(format!("-c {context} -ctk {cache_type} -ctv {cache_type}")))
     }));
     facts.extend(fit.forecast.map(|forecast| ("Forecast", Some(speed(forecast)))));
+    facts.extend(imported_speed.map(|speed| ("Imported speed", Some(imported(&speed)))));
     facts.extend(best_variant.map(|name| ("Best variant", Some(name))));
     facts.extend(budgets(&capacity));
     if let Some(Trial { report, driver_growth_bytes, process_growth_bytes, .. }) = measured {
@@ -89,6 +90,10 @@ fn speed(Forecast { tokens_per_second, corrected_by }: Forecast) -> String {
         runs => format!(", corrected by {runs} runs"),
     };
     format!("about {tokens_per_second:.0} tokens/s of decode{runs}")
+}
+
+pub fn imported(ImportedSpeed { tokens_per_second, device, .. }: &ImportedSpeed) -> String {
+    format!("{tokens_per_second:.1} tokens/s measured on {device}")
 }
 
 fn mebibytes(bytes: u64) -> String {

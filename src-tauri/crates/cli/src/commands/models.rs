@@ -61,9 +61,10 @@ fn describe(listing: &Listing, all: bool) -> String {
     text + "\n" + &table(facts)
 }
 
-fn cells(VariantFit { model, bytes, stored, fit }: &VariantFit) -> [String; 7] {
+fn cells(VariantFit { model, bytes, stored, fit, imported_speed }: &VariantFit) -> [String; 7] {
     let mebibytes = |bytes: u64| bytes.div_ceil(1 << 20).to_string();
     let why = (fit.verdict == Verdict::Unsupported).then_some(&*fit.reason);
+    let imported = imported_speed.as_ref().map(super::fit::imported);
     [
         model.clone(),
         mebibytes(*bytes),
@@ -71,6 +72,12 @@ fn cells(VariantFit { model, bytes, stored, fit }: &VariantFit) -> [String; 7] {
         fit.context.map(|context| context.to_string()).unwrap_or_default(),
         fit.plan.map(|plan| mebibytes(plan.total_bytes)).unwrap_or_default(),
         fit.forecast.map(|speed| format!("{:.0}", speed.tokens_per_second)).unwrap_or_default(),
-        stored.then_some("stored").into_iter().chain(why).collect::<Vec<_>>().join(". "),
+        stored
+            .then_some("stored")
+            .into_iter()
+            .chain(why)
+            .chain(imported.as_deref())
+            .collect::<Vec<_>>()
+            .join(". "),
     ]
 }

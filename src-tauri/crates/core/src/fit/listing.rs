@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::candidate::{Candidate, Sizer};
 use super::recommend::{Recommendation, bits, recommend};
 use super::verdict::Site;
-use super::{Fit, FitOptions, Verdict};
+use super::{Fit, FitOptions, ImportedSpeed, Verdict};
 use crate::library::{Catalogue, CatalogueModel, CatalogueVariant, Inspection, ModelRef, Shape};
 use crate::{Capacity, Error, ErrorCode, Headroom, Monitor, Result, Viewpoint};
 
@@ -43,6 +43,9 @@ pub struct VariantFit {
     pub stored: bool,
     #[serde(flatten)]
     pub fit: Fit,
+    /// Only when planning for another device.
+    #[serde(default)]
+    pub imported_speed: Option<ImportedSpeed>,
 }
 
 impl Headroom {
@@ -63,7 +66,7 @@ impl Headroom {
             let found = self.library.inspect(&ModelRef::Path(path)).await.map_err(Error::from);
             let fit = found.and_then(|found| inspected(&found, &site, options));
             let fit = fit.unwrap_or_else(|error| Fit::unsupported(&error.message, false));
-            let judged = VariantFit { model: entry.name, bytes: entry.bytes, stored: true, fit };
+            let judged = VariantFit::new(entry.name, entry.bytes, true, fit);
             let mut listed = catalogue.iter_mut().flat_map(|model| &mut model.variants);
             match listed.find(|variant| variant.model == judged.model) {
                 Some(variant) => *variant = judged,
@@ -71,6 +74,10 @@ impl Headroom {
             }
         }
         catalogue.iter_mut().for_each(ModelFits::choose_best);
+        let speeds = self.imported_speeds(viewpoint).await;
+        for variant in catalogue.iter_mut().flat_map(|it| &mut it.variants).chain(&mut library) {
+            variant.imported_speed = speeds.of(&variant.model);
+        }
         let recommended = recommend(&catalogue);
         Ok(Listing { capacity: site.survey.capacity, catalogue, library, recommended, seconds })
     }
@@ -109,7 +116,7 @@ pub(super) fn estimate(
                 site.judge(&Candidate { sizer, estimate: true, file_bytes, storage_bytes }, options)
             }
         };
-        VariantFit { model: model.name_of(variant), bytes: variant.bytes, stored: false, fit }
+        VariantFit::new(model.name_of(variant), variant.bytes, false, fit)
     };
     let mut fits = ModelFits {
         name: model.name.clone(),
@@ -119,6 +126,12 @@ pub(super) fn estimate(
     };
     fits.choose_best();
     fits
+}
+
+impl VariantFit {
+    fn new(model: String, bytes: u64, stored: bool, fit: Fit) -> Self {
+        Self { model, bytes, stored, fit, imported_speed: None }
+    }
 }
 
 impl ModelFits {

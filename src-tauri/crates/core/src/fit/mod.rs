@@ -2,6 +2,7 @@
 
 mod by_size;
 mod candidate;
+mod imported;
 mod listing;
 mod recommend;
 #[cfg(test)]
@@ -12,6 +13,7 @@ mod width;
 
 use candidate::{Candidate, Sizer};
 use headroom_engine::{CacheTypes, Model, Settings};
+pub use imported::ImportedSpeed;
 pub use listing::{Listing, ModelFits, VariantFit};
 pub use recommend::Recommendation;
 use serde::{Deserialize, Serialize};
@@ -118,6 +120,9 @@ pub struct ModelFit {
     pub capacity: Capacity,
     /// Of a catalogue model, the best that would fit.
     pub best_variant: Option<String>,
+    /// Only when planning for another device.
+    #[serde(default)]
+    pub imported_speed: Option<ImportedSpeed>,
 }
 
 /// The best that there is to judge a model by.
@@ -182,6 +187,7 @@ impl Headroom {
             fit,
             capacity: site.survey.capacity,
             best_variant,
+            imported_speed: self.imported_speeds(viewpoint).await.of(name),
         })
     }
 

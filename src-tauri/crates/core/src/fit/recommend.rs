@@ -24,13 +24,13 @@ pub(super) fn recommend(catalogue: &[ModelFits]) -> Option<Recommendation> {
         .collect();
     sound.sort_by_key(|(model, variant)| (model.parameters, variant.bytes));
     let (_, best) = sound.pop()?;
-    let speed_up = |other: &VariantFit| match other.fit.forecast.zip(best.fit.forecast) {
-        Some((other, best)) => other.tokens_per_second / best.tokens_per_second,
+    let speed_up = |other: &VariantFit| match speed(other).zip(speed(best)) {
+        Some((other, best)) => other / best,
         None => best.bytes as f64 / other.bytes as f64,
     };
     let faster = sound.iter().rfind(|(_, other)| speed_up(other) >= FASTER_BY);
-    let speed = best.fit.forecast.map_or("its speed there is unknown".to_owned(), |forecast| {
-        format!("it should decode about {:.0} tokens a second", forecast.tokens_per_second)
+    let speed = speed(best).map_or("its speed there is unknown".to_owned(), |speed| {
+        format!("it should decode about {speed:.0} tokens a second")
     });
     let percent = 100.0 * best.fit.share?;
     Some(Recommendation {
@@ -42,19 +42,23 @@ pub(super) fn recommend(catalogue: &[ModelFits]) -> Option<Recommendation> {
     })
 }
 
-/// Sixteen bits answer no better than eight, at half the speed.
+/// A model that comes in nothing of 4 bits or more was trained in fewer.
 fn is_sound(model: &ModelFits, variant: &VariantFit) -> bool {
     let is_native = model.variants.iter().all(|variant| bits(variant) < Some(4));
     let fit = &variant.fit;
-    bits(variant).is_some_and(|bits| is_native || (4..=8).contains(&bits))
+    bits(variant).is_some_and(|bits| is_native || bits >= 4)
         && fit.verdict == Verdict::Fits
         && fit.share.is_some_and(|share| share <= MOST_SHARE)
-        && fit.forecast.is_none_or(|forecast| forecast.tokens_per_second >= LEAST_TOKENS_PER_SECOND)
+        && speed(variant).is_none_or(|speed| speed >= LEAST_TOKENS_PER_SECOND)
 }
 
-/// The bits that a variant's name gives. A mix of unnamed types has none: only its header could
-/// say whether it runs.
+fn speed(variant: &VariantFit) -> Option<f64> {
+    let imported = variant.imported_speed.as_ref().map(|speed| speed.tokens_per_second);
+    variant.fit.forecast.map(|forecast| forecast.tokens_per_second).or(imported)
+}
+
+/// The bits that a variant's name gives.
 pub(super) fn bits(variant: &VariantFit) -> Option<u32> {
-    let label = variant.model.rsplit(':').next().filter(|label| !label.starts_with("UD-"))?;
+    let label = variant.model.rsplit(':').next()?.trim_start_matches("UD-");
     label.split('_').next()?.trim_start_matches(char::is_alphabetic).parse().ok()
 }

@@ -6,7 +6,7 @@ use crate::{Device, Error, ErrorCode, Headroom, Result, Selection, Target};
 
 impl Headroom {
     /// Off the async threads, since the store waits for the disk.
-    pub(super) async fn with_store<T: Send + 'static>(
+    pub(crate) async fn with_store<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Store) -> Result<T> + Send + 'static,
     ) -> Result<T> {
