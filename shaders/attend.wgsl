@@ -9,7 +9,8 @@
 #include "lib/slice.wgsl"
 #from "lib/team.wgsl" import team_reduce
 
-#set fused = "projected" in bind
+#set fused = turn is not none
+#set writes = fused and not heads.is_shared
 #set octets = range(heads.head_dim // 8 // lanes)
 #set quads = range(2 * octets | length)
 #set teams = threads // lanes // own_heads
@@ -25,9 +26,10 @@ const ROUND = TEAMS * {{ positions }}u;
 const ADDERS = {{ adders }}u;
 
 #if fused
+#set turn_rounds = ((own_heads + (2 if writes else 0)) * lanes + threads - 1) // threads
 #include "lib/turn.wgsl"
 // The queries, and then the newest key and value.
-var<workgroup> newest: array<vec4u, (OWN_HEADS + 2u) * OCTETS>;
+var<workgroup> newest: array<vec4u, (OWN_HEADS + NEW_HEADS) * OCTETS>;
 #else
 {{ bind.queries }} var<storage> queries: array<vec4u>;
 #endif
@@ -71,12 +73,12 @@ fn top_of(own_head: u32) -> f32 {
 }
 
 // A stale value could be anything, and NaN times a weight of zero is still NaN, so positions past
-// the row's own repeat it: here in prefill, and in `absorb` in decode.
+// the row's own repeat it: here, or in `absorb` where the kernel makes the newest itself.
 fn fetch(row: Row, kv_head: u32, position: u32) -> Fetched {
     var fetched: Fetched;
     #for p in range(positions)
     let position{{ p }} = position + {{ p }}u * TEAMS;
-    let at{{ p }} = cached(row.sequence, kv_head, {{ "position%d" | format(p) if fused else "min(position%d, row.position)" | format(p) }});
+    let at{{ p }} = cached(row.sequence, kv_head, {{ "position%d" | format(p) if writes else "min(position%d, row.position)" | format(p) }});
     #for o in octets
     fetched.keys[{{ p }}][{{ o }}] = load_keys(at{{ p }} + octet({{ o }}u));
     fetched.values[{{ p }}][{{ o }}] = load_values(at{{ p }} + octet({{ o }}u));
@@ -89,7 +91,7 @@ fn absorb(state: Softmax, query: Slice, cached: Fetched, position: u32, last: u3
     var fetched = cached;
     var scores = {{ Scores }}();
     #for p in range(positions)
-    #if fused
+    #if writes
     if position + {{ p }}u * TEAMS >= last {
         #for o in octets
         fetched.keys[{{ p }}][{{ o }}] = newest[OWN_HEADS * OCTETS + octet({{ o }}u)];
@@ -141,7 +143,7 @@ fn record(own_head: u32, state: Softmax) {
     workgroupBarrier();
 }
 
-fn merge(first_head: u32, split: u32) {
+fn merge(row: u32, first_head: u32, split: u32) {
     for (var first = 0u; first < EMITTED * ADDERS; first += THREADS) {
         let own = min((first + thread) / ADDERS, EMITTED - 1u);
         let records_at = (own / HEAD_DIM * TEAMS + thread % ADDERS) * RECORD;
@@ -151,6 +153,9 @@ fn merge(first_head: u32, split: u32) {
         #endfor
         sums = adders_sum(sums);
         if first + thread == own * ADDERS {
+            #if heads.is_gated
+            sums.x *= output_gates(row, (first_head * HEAD_DIM + own) / 4u)[own % 4u];
+            #endif
             #if splits > 1
             let record = (first_head + own / HEAD_DIM) * (HEAD_DIM + 2u) * SPLITS + split;
             splits[record + own % HEAD_DIM * SPLITS] = sums.x;
@@ -180,13 +185,15 @@ fn main(@builtin(local_invocation_index) index: u32, @builtin(workgroup_id) id: 
         atomicStore(&tops[thread], ordered(bitcast<i32>(LOWEST)));
     }
 
-    #if fused
-    let task = thread / LANES;
+    const TASKS = OWN_HEADS + NEW_HEADS;
+    #for round in range(turn_rounds if fused else 0)
+    #set task = "%du + thread / LANES" | format(round * threads // lanes)
     // Without subgroups a head's norm has barriers in it, so every thread must take part.
-    if {{ "task < OWN_HEADS + 2u" if lanes <= subgroup else "true" }} {
-        let head = head_for(min(task, OWN_HEADS + 1u), first_head, OWN_HEADS);
+    if {{ task ~ " < TASKS" if lanes <= subgroup else "true" }} {
+        let task = {{ task }};
+        let head = head_for(min(task, TASKS - 1u), first_head, OWN_HEADS);
         let packed = turned_head(0u, head);
-        if task < OWN_HEADS + 2u {
+        if task < TASKS {
             #for o in octets
             newest[task * OCTETS + octet({{ o }}u)] = packed[{{ o }}];
             #endfor
@@ -195,7 +202,7 @@ fn main(@builtin(local_invocation_index) index: u32, @builtin(workgroup_id) id: 
             }
         }
     }
-    #endif
+    #endfor
     workgroupBarrier();
     var query: Slice;
     #for o in octets
@@ -214,7 +221,7 @@ fn main(@builtin(local_invocation_index) index: u32, @builtin(workgroup_id) id: 
         state = absorb(state, query, fetched, start + team, row.position);
     }
     record(own_head, state);
-    merge(first_head, id.z);
+    merge(row_index, first_head, id.z);
     #if splits == 1
     let first = (row_index * HEADS + first_head) * HEAD_DIM;
     emit(first, first + EMITTED);

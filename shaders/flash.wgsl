@@ -209,8 +209,12 @@ fn main(
     workgroupBarrier();
     for (var octet = thread % LANES; octet < {{ batch | length }}u * FRAGMENT_OCTETS && query / GROUP <= last_row; octet += LANES) {
         let at = own_scores() + 2u * octet;
-        output[first_octet + {{ batch[0] }}u * FRAGMENT_OCTETS + octet] =
-            vec4u(pack_halves(get_scores(at) * scale), pack_halves(get_scores(at + 1u) * scale));
+        let to = first_octet + {{ batch[0] }}u * FRAGMENT_OCTETS + octet;
+        let gate = 2u * (to % (HEADS * OCTETS));
+        output[to] = vec4u(
+            pack_halves(get_scores(at) * scale * output_gates(query / GROUP, gate)),
+            pack_halves(get_scores(at + 1u) * scale * output_gates(query / GROUP, gate + 1u)),
+        );
     }
     workgroupBarrier();
     #endfor

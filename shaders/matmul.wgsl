@@ -28,7 +28,7 @@ const OUTPUT_QUADS = {{ output_stride // 4 }}u;
 
 {{ bind.input }} var<storage> input: array<vec4u>;
 {{ bind.output }} var<storage, read_write> output: array<{{ "vec4f" if epilogue == "Store" else "vec2u" }}>;
-#if epilogue == "Gate"
+#if "gate" in bind
 {{ bind.gate }} var<storage> gate: array<vec4f>;
 #endif
 
@@ -58,6 +58,9 @@ fn emit(at: vec2u, low: vec4f, high: vec4f) {
     output[index + 1u] = high;
     #elif epilogue == "Pairs"
     output[index] = gated(vec4f(low.xz, high.xz), vec4f(low.yw, high.yw));
+    #elif epilogue == "Gated"
+    output[index] = gated(low, gate[index]);
+    output[index + 1u] = gated(high, gate[index + 1u]);
     #else
     output[index] = gated(gate[index], low);
     output[index + 1u] = gated(gate[index + 1u], high);

@@ -27,7 +27,7 @@ const ADDERS = {{ adders }}u;
 #if "output" in bind
 {{ bind.output }} var<storage, read_write> output: array<f32>;
 #endif
-#if epilogue == "Gate"
+#if "gate" in bind
 {{ bind.gate }} var<storage> gate: array<f32>;
 #endif
 
@@ -133,7 +133,7 @@ fn main(@builtin(local_invocation_index) index: u32, @builtin(workgroup_id) id: 
     #endfor
     let own = min(thread / ADDERS, EMITTED - 1u);
     let at = min(first + own, end - 1u);
-    #if epilogue in ["Add", "Gate"]
+    #if epilogue in ["Add", "Gate", "Gated"]
     let operand = {{ "output" if epilogue == "Add" else "gate" }}[at];
     #endif
     #if "emitted" in bind
@@ -153,6 +153,8 @@ fn main(@builtin(local_invocation_index) index: u32, @builtin(workgroup_id) id: 
         let value = activate(sums[0]) * sums[1];
         #elif epilogue == "Gate"
         let value = activate(operand) * sums[0];
+        #elif epilogue == "Gated"
+        let value = activate(sums[0]) * operand;
         #else
         let value = sums[0]{{ " + operand" if epilogue == "Add" }};
         #endif

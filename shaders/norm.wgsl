@@ -1,4 +1,4 @@
-// Prefill: adds the last branch to each row's residual, and norms it for the next product.
+// Prefill: adds the last branch to each row's residual, and passes it to the next product through any norm.
 
 #include "lib/common.wgsl"
 #from "lib/team.wgsl" import team_reduce
@@ -7,7 +7,9 @@ const QUADS = {{ width // 4 }}u;
 #set turns = range((width // 4 + threads - 1) // threads)
 
 {{ bind.residual }} var<storage, read_write> residual: array<vec4f>;
+#if "norm" in bind
 {{ bind.norm }} var<storage> norm: array<vec4f>;
+#endif
 {{ bind.output }} var<storage, read_write> output: array<vec2u>;
 #if partials
 {{ bind.branch }} var<storage> branch: array<vec4f>;
@@ -35,7 +37,7 @@ fn main(@builtin(local_invocation_index) index: u32, @builtin(workgroup_id) id: 
     var added: Share;
     #for t in turns
     let at{{ t }} = min({{ t }}u * THREADS + thread, QUADS - 1u);
-    let weight{{ t }} = norm[at{{ t }}];
+    let weight{{ t }} = {{ "norm[at%d]" | format(t) if "norm" in bind else "1.0" }};
     x[{{ t }}] = residual[id.y * QUADS + at{{ t }}];
     #for part in range(partials)
     added[{{ t }}] += branch[(id.y * {{ partials }}u + {{ part }}u) * QUADS + at{{ t }}];
@@ -47,9 +49,12 @@ fn main(@builtin(local_invocation_index) index: u32, @builtin(workgroup_id) id: 
     #endif
     #for t in turns
     x[{{ t }}] += added[{{ t }}]{{ " * added_scale * post_norm[at" ~ t ~ "]" if "post_norm" in bind }};
+    #if rescales
+    x[{{ t }}] *= post_norm[QUADS].x;
+    #endif
     #endfor
 
-    let scale = scale_of(x);
+    let scale = {{ "scale_of(x)" if "norm" in bind else "1.0" }};
     #for t in turns
     if {{ t }}u * THREADS + thread < QUADS {
         residual[id.y * QUADS + at{{ t }}] = x[{{ t }}];

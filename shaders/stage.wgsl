@@ -28,6 +28,9 @@ fn main(@builtin(local_invocation_index) index: u32, @builtin(workgroup_id) id: 
         squares += dot(branch[quad], branch[quad]);
     }
     value += added * inverse_rms(total(squares), WIDTH, {{ epsilon }});
+    #if rescales
+    value *= post_norm[WIDTH];
+    #endif
     if at == id.x * THREADS + thread {
         residual[at] = value;
     }

@@ -10,10 +10,10 @@
 @compute @workgroup_size(THREADS)
 fn main(@builtin(local_invocation_index) index: u32, @builtin(workgroup_id) id: vec3u) {
     thread = index;
-    const TASKS = {{ heads.part_kv_heads }}u * (GROUP + 2u);
+    const TASKS = {{ heads.part_kv_heads }}u * (GROUP + NEW_HEADS);
     let team = (id.x * THREADS + thread) / LANES;
     let task = min(team, TASKS - 1u);
-    let head = head_for(task % (GROUP + 2u), (FIRST_KV_HEAD + task / (GROUP + 2u)) * GROUP, GROUP);
+    let head = head_for(task % (GROUP + NEW_HEADS), (FIRST_KV_HEAD + task / (GROUP + NEW_HEADS)) * GROUP, GROUP);
     let packed = turned_head(id.y, head);
     if team >= TASKS {
         return;

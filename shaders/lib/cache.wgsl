@@ -4,6 +4,8 @@ const HEADS = {{ heads.heads }}u;
 const KV_HEADS = {{ heads.kv_heads }}u;
 const GROUP = HEADS / KV_HEADS;
 const FIRST_KV_HEAD = {{ heads.first_kv_head }}u;
+// A projected row has this many heads for each KV head: a key and a value, unless another layer has them.
+const NEW_HEADS = {{ 0 if heads.is_shared else 2 }}u;
 // A head is stored as octets: eight halves in a vec4u.
 const OCTETS = {{ heads.head_dim // 8 }}u;
 const SLOTS = {{ heads.slots }}u;
@@ -96,6 +98,15 @@ fn first_visible(position: u32) -> u32 {
     #else
     return 0u;
     #endif
+}
+
+#if "projected" in bind
+#include "lib/projected.wgsl"
+#endif
+
+// What four of a row's outputs are multiplied by.
+fn output_gates(row: u32, quad: u32) -> vec4f {
+    return {{ "sigmoid(projected_quad(row, (HEADS + NEW_HEADS * KV_HEADS) * OCTETS * 2u + quad))" if heads.is_gated else "vec4f(1.0)" }};
 }
 
 #if "queries" in bind

@@ -25,6 +25,12 @@ fn offer(own: u32, value: f32, weight: f32) {
     #endif
 }
 
+fn offer_quad(own: u32, values: vec4f) {
+    #for i in range(4)
+    offer(4u * own + {{ i }}u, values[{{ i }}], 1.0);
+    #endfor
+}
+
 // All threads call this. The results are values `first..end` of the output, in whole sixteens.
 fn emit(first: u32, end: u32) {
     workgroupBarrier();

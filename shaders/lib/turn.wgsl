@@ -3,12 +3,15 @@
 
 #from "lib/team.wgsl" import team_reduce
 
-// For each row: the query heads, the key heads and the value heads, as one or more partial sums.
-{{ bind.projected }} var<storage> projected: array<vec4f>;
+#if "angles" in bind
 {{ bind.angles }} var<storage> angles: array<vec4f>;
+#endif
+#if "biases" in bind
+{{ bind.biases }} var<storage> biases: array<vec4f>;
+#endif
 #if "head_norms" in bind
 {{ bind.head_norms }} var<storage> head_norms: array<vec4f>;
-{{ team_reduce("head_squares", "f32", "sum", lanes, threads, subgroup, reused=false) }}
+{{ team_reduce("head_squares", "f32", "sum", lanes, threads, subgroup, reused=turn_rounds is defined and turn_rounds > 1) }}
 #endif
 
 const QUADS = OCTETS * 2u;
@@ -36,25 +39,30 @@ fn head_for(task: u32, first_head: u32, queries: u32) -> u32 {
 // A query as halves, or else as it is cached. Loading has put each pair that turns together side by side.
 fn turned_head(row: u32, head: u32) -> PackedSlice {
     var slice: Slice;
-    #for part in range(turn.partials)
     #for i in quads
-    slice[{{ i }}] += projected[((row * {{ turn.partials }}u + {{ part }}u) * (HEADS + 2u * KV_HEADS) + head) * QUADS + quad({{ i }}u)];
+    slice[{{ i }}] = projected_quad(row, head * QUADS + quad({{ i }}u)){{ " + biases[head * QUADS + quad(%du)]" | format(i) if "biases" in bind }};
     #endfor
-    #endfor
-    var scale = select(1.0, {{ turn.query_scale }}, head < HEADS);
+    #if turn.growth
+    let growth = 1.0 + {{ turn.growth[0] }} * log(f32(step.rows[row].position / {{ turn.growth[1] }}u + 1u));
+    #endif
+    var scale = select(1.0, {{ turn.query_scale }}{{ " * growth" if turn.growth }}, head < HEADS);
     var turned: Slice;
     var squares = 0.0;
     #for i in quads
     squares += dot(slice[{{ i }}], slice[{{ i }}]);
-    let x{{ i }} = slice[{{ i }}]{{ " * head_norms[select(QUADS, 0u, head < HEADS) + quad(%du)]" | format(i) if "head_norms" in bind }};
-    let angle{{ i }} = angles[row * {{ turn.row_pairs // 2 }}u + {{ turn.first_pair // 2 }}u + quad({{ i }}u)];
-    turned[{{ i }}] = x{{ i }} * angle{{ i }}.xxzz + x{{ i }}.yxwz * angle{{ i }}.yyww * vec4f(-1, 1, -1, 1);
+    turned[{{ i }}] = slice[{{ i }}]{{ " * head_norms[select(QUADS, 0u, head < HEADS) + quad(%du)]" | format(i) if "head_norms" in bind }};
+    #if turn.dims
+    if {{ "quad(%du) < %du" | format(i, turn.dims // 4) if turn.dims < heads.head_dim else "true" }} {
+        let angle = angles[row * {{ turn.row_pairs // 2 }}u + {{ turn.first_pair // 2 }}u + quad({{ i }}u)];
+        turned[{{ i }}] = turned[{{ i }}] * angle.xxzz + turned[{{ i }}].yxwz * angle.yyww * vec4f(-1, 1, -1, 1);
+    }
+    #endif
     #endfor
     #if "head_norms" in bind
     scale *= inverse_rms(head_squares(squares), QUADS * 4u, {{ turn.epsilon }});
     #endif
     #for i in quads
-    slice[{{ i }}] = select(turned[{{ i }}] * scale, slice[{{ i }}], head >= HEADS + KV_HEADS);
+    slice[{{ i }}] = select(turned[{{ i }}] * scale, slice[{{ i }}]{{ " * scale" if turn.norms_values }}, head >= HEADS + KV_HEADS);
     #endfor
     var packed: PackedSlice;
     #for o in range(quads | length // 2)

@@ -28,6 +28,17 @@ ARCHITECTURES = {
     "llama-factors": (),
     "qwen3": COMMON_TYPES,
     "gemma3": COMMON_TYPES,
+    "qwen2": (),
+    "qwen3-yarn": (),
+    "smollm3": (),
+    "mistral3": (),
+    "lfm2": ("Q4_K_M",),
+    "granitehybrid": ("Q4_K_M",),
+    "granitehybrid-one-group": (),
+    "qwen35": ("Q4_K_M",),
+    "qwen35-draft": (),
+    "gemma4": ("Q4_K_M",),
+    "gemma4-lean": (),
 }
 OTHER_TYPES = ("F32", "BF16", "Q5_0", "Q2_K", "Q3_K", "Q5_K", "Q6_K")
 # Past a window, two full chunks and 1,024 positions. Only F16's allowance shows small faults.

@@ -18,6 +18,9 @@ use crate::{
 
 /// The tokens that a CPU reads between two looks at whether to stop.
 const CPU_CHUNK: usize = 64;
+/// A template may word the start of a reply otherwise once it is history, so recurrent state is
+/// kept from this far before a prompt's end.
+const UNSETTLED_TOKENS: usize = 8;
 /// Old turns are forgotten once less than this part of the context is left for a reply.
 const REPLY_PART: u32 = 8;
 
@@ -225,6 +228,8 @@ impl Chat {
     fn read_up_to_last_chunk(&mut self, reply: &Reply, monitor: &Monitor) -> Result<()> {
         let first = self.session.position(0) as usize;
         let unread = &self.tokens[first..];
+        let marked =
+            self.session.needs_mark().then(|| unread.len().saturating_sub(UNSETTLED_TOKENS));
         loop {
             monitor.check()?;
             let done = self.session.position(0) as usize - first;
@@ -232,8 +237,9 @@ impl Chat {
             monitor.report(Stage::Generation, "Reading the prompt", fraction);
             let Report { gpu_layers, layers, chunk, .. } = self.session.report();
             let end = done + if gpu_layers == layers { chunk as usize } else { CPU_CHUNK };
-            if end >= unread.len() {
-                return Ok(());
+            let end = end.min(marked.unwrap_or(end));
+            if end >= unread.len() || end == done {
+                return Ok(self.session.mark()?);
             }
             self.session.feed(0, &unread[done..end], &reply.sampling)?;
         }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use headroom_engine::spec::{Matrix, ModelSpec};
+use headroom_engine::spec::{Layer, Matrix, ModelSpec};
 use headroom_engine::{Backend, Kernels, Model, Sampling, Session, Settings};
 
 use crate::{AdapterKind, Monitor, Result};
@@ -73,12 +73,7 @@ fn forecast(
 
 /// The arithmetic in filling a cache to `rows`, with logits for `logit_rows` of them.
 pub(crate) fn multiply_adds(spec: &ModelSpec, rows: u32, logit_rows: usize) -> f64 {
-    let size = |matrix: &Matrix| f64::from(matrix.rows) * f64::from(matrix.columns);
-    let layers = spec.layers.iter().map(|layer| {
-        let attention = &layer.attention.body;
-        let mean_visible = rows / 2 + 1 - attention.state.first_visible(rows / 2);
-        let scores = 2.0 * f64::from(attention.query.rows) * f64::from(mean_visible);
-        layer.matrices().iter().map(size).sum::<f64>() + scores
-    });
-    f64::from(rows) * layers.sum::<f64>() + logit_rows as f64 * size(&spec.output)
+    let products: u64 = spec.products(&spec.layers, false).iter().map(Matrix::weights).sum();
+    let mixing: u64 = Layer::branches_of(&spec.layers).map(|branch| branch.mixing(rows / 2)).sum();
+    f64::from(rows) * (products + mixing) as f64 + logit_rows as f64 * spec.output.weights() as f64
 }

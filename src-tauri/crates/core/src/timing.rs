@@ -203,7 +203,7 @@ impl Track {
                 );
             }
         }
-        Ok(())
+        Ok(self.session.mark()?)
     }
 
     /// Runs a test from its depth, and passes on each position that a token was chosen after, with

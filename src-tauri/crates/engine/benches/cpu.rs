@@ -6,7 +6,7 @@
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use headroom_engine::spec::{Layer, ModelSpec};
+use headroom_engine::spec::{Layer, Matrix, ModelSpec};
 use headroom_engine::standin::StandIn;
 use headroom_engine::{Backend, Cancel, Kernels, Report, Result, Sampling, Session, Settings, cpu};
 use headroom_gguf::TensorType::{self, Q4_K, Q5_0, Q6_K, Q8_0};
@@ -116,12 +116,7 @@ fn cancel_delay(session: &mut Session, cancel: &Cancel) -> Duration {
 
 /// What the layers' products and attention take for a token at `position`.
 fn operations(spec: &ModelSpec, position: u32) -> f64 {
-    let multiply_adds = |Layer { attention, feed_forward }: &Layer| {
-        let (a, f) = (&attention.body, &feed_forward.body);
-        let matrices =
-            [a.query, a.key, a.value, attention.output, f.gate, f.up, feed_forward.output];
-        let weights: u32 = matrices.iter().map(|matrix| matrix.rows * matrix.columns).sum();
-        f64::from(weights + 2 * position * a.query.rows)
-    };
-    2.0 * spec.layers.iter().map(multiply_adds).sum::<f64>()
+    let products: u64 = spec.products(&spec.layers, false).iter().map(Matrix::weights).sum();
+    let mixing: u64 = Layer::branches_of(&spec.layers).map(|branch| branch.mixing(position)).sum();
+    2.0 * (products + mixing) as f64
 }

@@ -46,7 +46,8 @@ impl Trial {
         let [layers, width, heads, kv_heads, head_dim, hidden, vocabulary] =
             sizes[..].try_into()?;
         let named = |name: &String| TensorType::ALL.into_iter().find(|ty| ty.to_string() == *name);
-        let types = self.types.iter().map(named).collect::<Option<_>>().ok_or("an unknown type")?;
+        let types =
+            self.types.iter().map(named).collect::<Option<Vec<_>>>().ok_or("an unknown type")?;
         let architecture = architecture.to_owned().leak();
         Ok(StandIn {
             architecture,
@@ -57,10 +58,8 @@ impl Trial {
             head_dim,
             hidden,
             vocabulary,
-            tied: true,
             window: 512,
-            sharpness: 1.0,
-            types,
+            ..StandIn::tiny(architecture, &types)
         }
         .build()?)
     }

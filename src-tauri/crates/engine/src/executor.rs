@@ -12,8 +12,8 @@ pub(crate) struct Row {
     pub token: u32,
 }
 
-/// Rows to run through an executor's layers. A sequence's rows are consecutive and in order, and
-/// follow on from what the cache holds.
+/// Rows to run through an executor's layers: consecutive ones of one sequence, or one each of
+/// several. They follow on from what the cache holds, and position 0 starts a sequence afresh.
 pub(crate) struct Step<'a, 'out> {
     pub rows: &'a [Row],
     /// Each row's residual, when an executor before this one ran the first layers.
@@ -32,6 +32,20 @@ pub(crate) enum Output<'a> {
         sampling: &'a Sampling,
         tokens: &'a mut [u32],
     },
+}
+
+/// What to do with the copy of the recurrent state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Snapshot {
+    Save,
+    Restore,
+}
+
+impl Snapshot {
+    /// The source and the target.
+    pub fn direction<T>(self, (state, copy): (T, T)) -> (T, T) {
+        if self == Self::Save { (state, copy) } else { (copy, state) }
+    }
 }
 
 /// Takes each generated token, and says whether to go on.
@@ -60,6 +74,9 @@ pub(crate) trait Executor: Send {
     ) -> Result<u32> {
         generate_in_turn(self, first, limit, sampling, on_token)
     }
+
+    /// Only for settings that keep a snapshot.
+    fn snapshot(&mut self, action: Snapshot) -> Result<()>;
 
     /// Fills in the parts of the report that concern this executor.
     fn report(&self, report: &mut Report);
@@ -113,6 +130,11 @@ impl Executor for Relay {
 
     fn prepare_decode(&mut self) -> Result<()> {
         self.rest.prepare_decode()
+    }
+
+    fn snapshot(&mut self, action: Snapshot) -> Result<()> {
+        self.first.snapshot(action)?;
+        self.rest.snapshot(action)
     }
 
     fn report(&self, report: &mut Report) {

@@ -2,7 +2,7 @@
 
 use crate::gpu::{self, Gpu};
 use crate::plan::{Limits, Plan, Tuning};
-use crate::spec::{Layer, Matrix, ModelSpec};
+use crate::spec::ModelSpec;
 use crate::{Memory, Result, Settings, cpu};
 
 /// What the allocator's partly filled blocks and the driver's pipelines and commands add.
@@ -33,7 +33,8 @@ impl GpuShape {
 pub struct Footprint {
     /// Of the layers on the GPU.
     pub gpu: Memory,
-    /// Of the layers on the CPU, their mapped weights included.
+    /// Of the layers on the CPU, their mapped weights included, and of the tables' rows that a full
+    /// context can touch.
     pub cpu: Memory,
 }
 
@@ -42,14 +43,20 @@ impl Footprint {
     pub fn of(spec: &ModelSpec, gpu: Option<&GpuShape>, settings: &Settings) -> Result<Self> {
         settings.validate()?;
         settings.cache.validate(spec)?;
-        let (on_cpu, gpu) = split(spec, gpu, settings.gpu_layers);
+        let (on_cpu, gpu) = split(spec, gpu, settings.gpu_layers)?;
         let outline =
             |gpu: &GpuShape| Plan::outline(spec, on_cpu, &gpu.limits, &gpu.tuning, settings);
         let cpu = (on_cpu > 0 || !spec.is_tied()).then(|| cpu::host_memory(spec, on_cpu, settings));
-        Ok(Self {
-            gpu: gpu.map(outline).transpose()?.unwrap_or_default(),
-            cpu: cpu.unwrap_or_default(),
-        })
+        let mut cpu = cpu.unwrap_or_default();
+        let touched = spec.vocabulary().min(settings.context * settings.sequences);
+        cpu.model += spec.tables().map(|table| table.part(0, touched).bytes()).sum::<u64>();
+        if let (Some(inputs), Some(_)) = (&spec.layer_inputs, gpu) {
+            // Rows on their way to the GPU: as they were looked up, and in wgpu's staging.
+            cpu.compute += 2
+                * u64::from(settings.max_rows())
+                * u64::from(4 * spec.width() + 2 * inputs.table.columns);
+        }
+        Ok(Self { gpu: gpu.map(outline).transpose()?.unwrap_or_default(), cpu })
     }
 }
 
@@ -58,16 +65,9 @@ pub(crate) fn split<'a>(
     spec: &ModelSpec,
     gpu: Option<&'a GpuShape>,
     gpu_layers: Option<u32>,
-) -> (usize, Option<&'a GpuShape>) {
-    let wanted = gpu.map_or(0, |_| gpu_layers.map_or(usize::MAX, |count| count as usize));
-    (spec.layers.len().saturating_sub(wanted), gpu.filter(|_| wanted > 0))
-}
-
-impl Layer {
-    pub fn matrices(&self) -> [Matrix; 7] {
-        let (a, f) = (&self.attention.body, &self.feed_forward.body);
-        [a.query, a.key, a.value, self.attention.output, f.gate, f.up, self.feed_forward.output]
-    }
+) -> Result<(usize, Option<&'a GpuShape>)> {
+    let on_cpu = spec.layers_on_cpu(gpu.map_or(Some(0), |_| gpu_layers))?;
+    Ok((on_cpu, gpu.filter(|_| on_cpu < spec.layers.len())))
 }
 
 #[cfg(test)]
@@ -84,16 +84,17 @@ mod tests {
         let fragment = Fragment { size: 16, subgroup: 32, through_vectors: true };
         for _ in 0..60 {
             let types = [(); 5].map(|()| random.choice(TensorType::ALL).unwrap());
-            let architecture = random.choice(["llama", "qwen3", "gemma3"]).unwrap();
+            let architecture = random.choice(ModelSpec::architectures()).unwrap();
             let stand_in = StandIn {
-                layers: random.u32(1..14),
+                layers: random.u32(4..14),
                 width: 256 * random.u32(1..9),
                 hidden: 256 * random.u32(1..33),
                 vocabulary: random.u32(100..200_000),
                 window: 512,
                 ..StandIn::tiny(architecture, &types[..random.usize(1..=5)])
             };
-            let (spec, first) = (stand_in.spec().unwrap(), random.u32(..stand_in.layers) as usize);
+            let spec = stand_in.spec().unwrap();
+            let first = random.usize(..=spec.layers.len() - spec.least_gpu_layers());
             let tunings = [Tuning::safe(), Tuning::large(32, Some(fragment))];
             let (tuning, limits) = (random.choice(tunings).unwrap(), Limits::WEBGPU);
             let context = 1 << random.u32(5..15);

@@ -1,8 +1,9 @@
 use std::ops::ControlFlow;
 
 use crate::cpu::CpuExecutor;
-use crate::executor::{Executor, Output, Relay, Row, Step};
+use crate::executor::{Executor, Output, Relay, Row, Snapshot, Step};
 use crate::gpu::{self, Gpu};
+use crate::spec::Attention;
 use crate::{
     Cancel, EngineError, Load, LoadStage, Model, Profile, Report, Result, Sampling, Settings,
 };
@@ -19,6 +20,9 @@ pub struct Session {
     settings: Settings,
     executor: Box<dyn Executor>,
     sequences: Vec<Extent>,
+    is_recurrent: bool,
+    /// The length at which the snapshot was taken, while it is of the sequence that is held.
+    mark: Option<u32>,
     has_stepped: bool,
 }
 
@@ -27,6 +31,15 @@ struct Extent {
     len: u32,
     /// How far the cache has been written, which passes `len` after a rewind.
     written: u32,
+    /// How many tokens recurrent state has taken in.
+    folded: u32,
+}
+
+impl Extent {
+    /// Notes that an executor may have run the positions before `end`.
+    fn reach(&mut self, end: u32) {
+        (self.written, self.folded) = (self.written.max(end), end);
+    }
 }
 
 impl Session {
@@ -41,8 +54,8 @@ impl Session {
         settings.validate()?;
         settings.cache.validate(model.spec())?;
         let layers = model.spec().layers.len();
-        let on_cpu =
-            layers - settings.gpu_layers.map_or(layers, |count| layers.min(count as usize));
+        let on_gpu = if let Backend::Cpu = backend { Some(0) } else { settings.gpu_layers };
+        let on_cpu = model.spec().layers_on_cpu(on_gpu)?;
         let cpu = |end| CpuExecutor::load(model, 0..end, settings, cancel).map(Box::new);
         let (device, stages): (_, &[_]) = match backend {
             Backend::Gpu(device) if on_cpu < layers => {
@@ -70,6 +83,8 @@ impl Session {
             settings: settings.clone(),
             executor,
             sequences,
+            is_recurrent: model.spec().is_recurrent(),
+            mark: None,
             has_stepped: false,
         })
     }
@@ -91,18 +106,43 @@ impl Session {
         self.sequences[sequence as usize].len
     }
 
-    /// Shortens a sequence to `len` tokens and returns how many it kept: `len`, or 0 if a sliding
-    /// window has overwritten what that point needs. Then the caller feeds them again.
+    /// Shortens a sequence to at most `len` tokens and returns how many it kept. The caller feeds
+    /// the rest again. Recurrent state goes back only to the [`Self::mark`], and a sliding window
+    /// only as far as it has not been overwritten. Failing that, nothing is kept.
     pub fn rewind(&mut self, sequence: u32, len: u32) -> u32 {
-        let extent = &mut self.sequences[sequence as usize];
-        let len = len.min(extent.len);
-        let intact = self.model.spec().layers.iter().all(|layer| {
-            let state = layer.attention.body.state;
+        let extent = self.sequences[sequence as usize];
+        let mut len = len.min(extent.len);
+        self.mark = self.mark.filter(|&mark| mark <= len);
+        if self.is_recurrent && len != extent.folded {
+            let restored = self.mark.filter(|_| self.executor.snapshot(Snapshot::Restore).is_ok());
+            len = restored.unwrap_or(0);
+        }
+        let intact = self.model.spec().attentions().all(|&Attention { state, .. }| {
             let slots = state.slots(self.settings.context, self.settings.max_rows());
             extent.written <= state.first_visible(len) + slots
         });
-        *extent = if intact && len > 0 { Extent { len, ..*extent } } else { Extent::default() };
-        extent.len
+        if !intact || len == 0 {
+            (self.sequences[sequence as usize], self.mark) = (Extent::default(), None);
+            return 0;
+        }
+        self.sequences[sequence as usize] = Extent { len, folded: len, ..extent };
+        len
+    }
+
+    /// Whether a rewind needs a [`Self::mark`] to keep anything.
+    pub fn needs_mark(&self) -> bool {
+        self.is_recurrent && self.settings.keeps_snapshot()
+    }
+
+    /// Makes the sequence's present end the one point that recurrent state can go back to.
+    pub fn mark(&mut self) -> Result<()> {
+        let len = self.position(0);
+        if self.needs_mark() && len > 0 && self.mark != Some(len) {
+            self.mark = None;
+            self.executor.snapshot(Snapshot::Save)?;
+            self.mark = Some(len);
+        }
+        Ok(())
     }
 
     /// Appends `tokens` to a sequence and samples the token after them, which it does not append.
@@ -150,7 +190,8 @@ impl Session {
     }
 
     /// Appends `prompt`, then samples up to `limit` tokens, or until `on_token` breaks or the
-    /// context is full. All but the last token delivered are appended.
+    /// context is full. All but the last token delivered are appended, unless the GPU has run on
+    /// past the last and the sequence had to be rewound.
     pub fn generate(
         &mut self,
         prompt: &[u32],
@@ -175,7 +216,7 @@ impl Session {
         let first = Row { sequence: 0, position, token };
         let fed = self.executor.generate(first, limit, sampling, &mut count);
         let extent = &mut self.sequences[0];
-        extent.written = extent.written.max(position + fed.as_ref().map_or(limit, |&fed| fed));
+        extent.reach(position + fed.as_ref().map_or(limit.max(delivered + 1), |&fed| fed));
         extent.len += delivered;
         let len = extent.len;
         self.rewind(0, len);
@@ -228,11 +269,11 @@ impl Session {
     }
 
     fn step(&mut self, rows: &[Row], output: Output) -> Result<()> {
-        for row in rows {
-            let extent = &mut self.sequences[row.sequence as usize];
-            extent.written = extent.written.max(row.position + 1);
+        rows.iter().for_each(|row| self.sequences[row.sequence as usize].reach(row.position + 1));
+        if let Err(error) = self.executor.step(Step { rows, residuals: None, output }) {
+            rows.iter().for_each(|row| _ = self.rewind(row.sequence, u32::MAX));
+            return Err(error);
         }
-        self.executor.step(Step { rows, residuals: None, output })?;
         self.has_stepped = true;
         rows.iter().for_each(|row| self.sequences[row.sequence as usize].len = row.position + 1);
         Ok(())

@@ -58,7 +58,7 @@ impl CacheTypes {
             if !Self::CHOICES.contains(&ty) {
                 return invalid(format!("the cache can't be {ty}. Choose F16, Q8_0 or Q4_0"));
             }
-            let mut sizes = spec.layers.iter().map(|layer| layer.attention.body.head_dim);
+            let mut sizes = spec.attentions().map(|attention| attention.head_dim);
             if let Some(size) = sizes.find(|size| !size.is_multiple_of(ty.block_len() as u32)) {
                 return invalid(format!(
                     "heads of {size} values don't fill {ty} blocks. Keep the cache in F16"
@@ -94,6 +94,11 @@ impl Settings {
     /// The most rows that a step can have.
     pub fn max_rows(&self) -> u32 {
         self.chunk.unwrap_or(512).min(self.context).max(self.sequences)
+    }
+
+    /// Whether recurrent state has a copy to go back to. A batch's rows only ever start afresh.
+    pub(crate) fn keeps_snapshot(&self) -> bool {
+        self.sequences == 1
     }
 
     pub(crate) fn validate(&self) -> Result<()> {

@@ -80,6 +80,7 @@ fn no_binding_passes_its_limit_or_overlaps_another() {
         for region in plan.programs.values().flatten().flat_map(|dispatch| &dispatch.regions) {
             let bytes = match region {
                 Region::Scratch(scratch) => plan.scratch[scratch],
+                Region::Within { bytes, .. } => *bytes,
                 Region::Slice(slice) => {
                     slices.insert((slice.arena, slice.offset, slice.offset + slice.bytes));
                     assert!(
@@ -122,7 +123,7 @@ fn refusal(change: impl FnOnce(&mut Metadata, &mut Vec<TensorInfo>)) -> String {
 
 #[test]
 fn a_model_that_would_run_wrongly_is_refused() {
-    let keys: [(_, Value, _); 6] = [
+    let keys: [(_, Value, _); 8] = [
         (
             "feed_forward_length",
             1024u32.into(),
@@ -130,17 +131,19 @@ fn a_model_that_would_run_wrongly_is_refused() {
         ),
         ("attention.head_count", 0u32.into(), "head_count is 0, outside 1 to 1024"),
         ("attention.head_count_kv", 3u32.into(), "4 heads can't share 3 KV heads"),
-        ("rope.scaling.type", "yarn".into(), "RoPE scaling of type \"yarn\""),
-        ("rope.dimension_count", 32u32.into(), "llama.rope.dimension_count = 32"),
+        ("rope.scaling.type", "longrope".into(), "RoPE scaling of type \"longrope\""),
+        ("rope.dimension_count", 30u32.into(), "RoPE over 30 of a head's 64 values"),
+        ("logit_scale", 8f32.into(), "llama.logit_scale = 8"),
+        ("expert_count", 8u32.into(), "llama.expert_count = 8"),
         ("rope.freq_base", f32::NAN.into(), "llama.rope.freq_base is NaN"),
     ];
     for (key, value, expected) in keys {
         let message = refusal(|metadata, _| drop(metadata.insert(format!("llama.{key}"), value)));
         assert!(message.contains(expected), "{message}");
     }
-    let bias = TensorInfo::new("blk.0.attn_q.bias".into(), vec![256], F32).unwrap();
+    let bias = TensorInfo::new("blk.0.ffn_up.bias".into(), vec![256], F32).unwrap();
     assert!(
-        refusal(|_, tensors| tensors.push(bias)).contains("uses the tensor \"blk.0.attn_q.bias\"")
+        refusal(|_, tensors| tensors.push(bias)).contains("uses the tensor \"blk.0.ffn_up.bias\"")
     );
     assert!(
         refusal(|_, tensors| drop(tensors.pop()))

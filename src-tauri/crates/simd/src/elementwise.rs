@@ -5,31 +5,43 @@ use fearless_simd::{dispatch, f32x16, prelude::*};
 use crate::Cpu;
 use crate::lanes::{LANES, exp};
 
-/// The function on the gate of a feed-forward layer.
+/// The function on a gate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Gate {
     Silu,
     /// The tanh form.
     Gelu,
+    Sigmoid,
+}
+
+impl Gate {
+    #[inline(always)]
+    pub(crate) fn of<S: Simd>(self, simd: S, gate: f32x16<S>) -> f32x16<S> {
+        // Each is a multiple of `sigmoid(linear * g + cubic * g^3)`.
+        let (linear, cubic) =
+            if self == Self::Gelu { (1.595_769_2, 1.595_769_2 * 0.044_715) } else { (1.0, 0.0) };
+        let decay = exp(simd, gate * (gate * gate).mul_add(-cubic, -linear));
+        (if self == Self::Sigmoid { f32x16::splat(simd, 1.0) } else { gate }) / (decay + 1.0)
+    }
 }
 
 impl Cpu {
-    /// Each row of `input` is `width` gates and then `width` values; `out` gets `gate(g) * v`.
-    pub fn gate(&mut self, gate: Gate, input: &[f32], width: usize, out: &mut [f32]) {
-        // Both are `g * sigmoid(linear * g + cubic * g^3)`.
-        let (linear, cubic) = match gate {
-            Gate::Silu => (1.0, 0.0),
-            Gate::Gelu => (1.595_769_2, 1.595_769_2 * 0.044_715),
-        };
+    /// Multiplies each row of `out` by the function of its `gates`, whose rows are `stride` apart.
+    pub fn gate_by(
+        &mut self,
+        gate: Gate,
+        gates: &[f32],
+        stride: usize,
+        out: &mut [f32],
+        width: usize,
+    ) {
         let level = self.level;
         self.each_row(out, width, |row, out| {
-            let (gates, values) = input[2 * width * row..][..2 * width].split_at(width);
-            let pairs = gates.as_chunks::<LANES>().0.iter().zip(values.as_chunks::<LANES>().0);
+            let gates = gates[stride * row..][..width].as_chunks::<LANES>().0;
             dispatch!(level, simd => {
-                for ((gate, value), out) in pairs.zip(out.as_chunks_mut::<LANES>().0) {
-                    let gate = f32x16::load_array_ref(simd, gate);
-                    let decay = exp(simd, gate * (gate * gate).mul_add(-cubic, -linear));
-                    (gate / (decay + 1.0) * f32x16::load_array_ref(simd, value)).store_array(out);
+                for (gates, out) in gates.iter().zip(out.as_chunks_mut::<LANES>().0) {
+                    let factors = gate.of(simd, f32x16::load_array_ref(simd, gates));
+                    (factors * f32x16::load_array_ref(simd, out)).store_array(out);
                 }
             });
         });

@@ -12,6 +12,7 @@ mod lanes;
 mod native;
 mod product;
 mod quants;
+mod recurrence;
 mod staging;
 mod team;
 #[cfg(test)]
@@ -23,4 +24,5 @@ pub use cpu::Cpu;
 pub use elementwise::{Gate, rms_norm};
 pub use lanes::Buffer;
 pub use product::Weights;
+pub use recurrence::{Recurrence, Taps, Token};
 pub use staging::Staging;

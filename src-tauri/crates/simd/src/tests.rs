@@ -191,13 +191,17 @@ fn gates_match_from_far_below_zero_to_far_above() {
     let gates = (-2000..2000).map(|step| (step as f32 / 100.0).powi(3));
     let input: Vec<f32> = gates.chain([2.0; 4000]).collect();
     for mut cpu in cpus() {
-        for gate in [Gate::Silu, Gate::Gelu] {
+        for gate in [Gate::Silu, Gate::Gelu, Gate::Sigmoid] {
             let mut out = [0.0; 4000];
-            cpu.gate(gate, &input, 4000, &mut out);
+            for (out, row) in out.chunks_mut(4000).zip(input.chunks(8000)) {
+                out.copy_from_slice(&row[4000..]);
+            }
+            cpu.gate_by(gate, &input, 8000, &mut out, 4000);
             for (x, found) in input.iter().map(|&x| f64::from(x)).zip(out) {
                 let inner = (2.0 / std::f64::consts::PI).sqrt() * (x + 0.044715 * x.powi(3));
                 let truth = match gate {
                     Gate::Silu => 2.0 * x / (1.0 + (-x).exp()),
+                    Gate::Sigmoid => 2.0 / (1.0 + (-x).exp()),
                     Gate::Gelu => x * (1.0 + inner.tanh()),
                 };
                 let error = (f64::from(found) - truth).abs();

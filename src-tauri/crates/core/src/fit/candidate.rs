@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use headroom_device::MIB;
 use headroom_engine::footprint::{Footprint, GpuShape, SLACK_BYTES, STAGING_BYTES};
 use headroom_engine::forecast::Work;
-use headroom_engine::spec::{Layer, Matrix, ModelSpec};
+use headroom_engine::spec::{Matrix, ModelSpec};
 use headroom_engine::{Memory, Settings};
 
 use super::MemoryPlan;
@@ -41,16 +41,11 @@ pub(super) struct Sizer {
 
 impl Sizer {
     pub fn new(spec: ModelSpec, site: &Site) -> Self {
-        let ends = [spec.output]
-            .into_iter()
-            .chain((spec.embedding != spec.output).then_some(spec.embedding));
-        let matrices = spec.layers.iter().flat_map(Layer::matrices).chain(ends);
-        let sum = |per_row: fn(&Matrix) -> f64| {
-            matrices.clone().map(|matrix| f64::from(matrix.rows) * per_row(&matrix)).sum()
-        };
+        let matrices = [spec.products(&spec.layers, true), spec.tables().collect()].concat();
+        let sum = |size: fn(&Matrix) -> u64| matrices.iter().map(size).sum::<u64>() as f64;
         Self {
-            weights: sum(|matrix| matrix.columns.into()),
-            bytes: sum(|matrix| matrix.row_bytes() as f64),
+            weights: sum(Matrix::weights),
+            bytes: sum(Matrix::bytes),
             gpu: site.survey.gpu.clone(),
             sequences: 1,
             footprints: RefCell::default(),

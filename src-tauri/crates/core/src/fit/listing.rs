@@ -154,6 +154,11 @@ fn spec_of(model: &'static CatalogueModel) -> headroom_engine::Result<ModelSpec>
         vocabulary,
         hidden: model.shape.feed_forward,
         window: model.shape.window.map_or(0, |window| window.tokens),
+        global_layers: model
+            .shape
+            .window
+            .map_or(layers - model.shape.recurrent_layers, |window| layers / window.period),
+        shared_layers: model.shape.shared_kv_layers,
         ..StandIn::tiny(&model.shape.architecture, &[TensorType::Q8_0])
     };
     let spec = stand_in.spec()?;

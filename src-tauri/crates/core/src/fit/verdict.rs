@@ -60,7 +60,9 @@ impl Site {
             let has_room = |&layers: &u32| {
                 plan(context, layers).is_ok_and(|plan| self.shares(&plan)[0] <= TIGHT_SHARE)
             };
-            let layers = (1..wanted).collect::<Vec<_>>().partition_point(has_room) as u32;
+            let choices: Vec<_> =
+                (candidate.sizer.spec.least_gpu_layers() as u32..wanted).collect();
+            let layers = choices[..choices.partition_point(has_room)].last().copied().unwrap_or(0);
             planned = Some(charged(context, layers)).filter(holds).unwrap_or(planned);
         }
 

@@ -193,7 +193,7 @@ async fn gemma3_gets_whole_norms_its_windows_and_a_scored_vocabulary() {
         assert_eq!(values(&file, &format!("{name}.weight"))[..32], [1.0; 32]);
     }
     let spec = ModelSpec::read(file.header()).unwrap();
-    assert_eq!(spec.layers[0].attention.body.state, State::Ring { window: 16 });
+    assert_eq!(spec.layers[0].attention().unwrap().state, State::Ring { window: 16 });
     assert_eq!([spec.ropes[0].base, spec.ropes[1].base], [1e6, 1e4]);
     let tokenizer = Tokenizer::from_metadata(&file.header().metadata).unwrap();
     let template = ChatTemplate::from_metadata(&file.header().metadata).unwrap();

@@ -28,11 +28,16 @@ impl Cache {
             *end += bytes as usize;
             Some(start..*end)
         });
-        let layers = spans.zip(plan.slots.iter().copied()).collect();
+        let mut layers: Vec<_> = spans.zip(plan.slots.iter().copied()).collect();
+        for reader in 0..layers.len() {
+            if let Some(owner) = spec.cache_owner(plan.layers.start + reader) {
+                layers[reader] = layers[owner - plan.layers.start].clone();
+            }
+        }
         Ok(Self { bytes, types: plan.cache, layers, rounded: Vec::new() })
     }
 
-    /// Stores the keys and values that end each row of `projected`, and returns the layer's cache.
+    /// Stores the keys and values that follow the queries in each row of `projected`, and returns the layer's cache.
     pub fn append(
         &mut self,
         layer: usize,
@@ -46,8 +51,9 @@ impl Cache {
         let [key_bytes, value_bytes] = types.map(|ty| ty.bytes_for(dim));
         let (keys, values) = self.bytes[span.clone()]
             .split_at_mut(span.len() / (key_bytes + value_bytes) * key_bytes);
-        for (row, projected) in rows.iter().zip(projected.chunks(projected.len() / rows.len())) {
-            let new = projected[attention.query.rows as usize..].chunks(kv_count * dim);
+        let written = if attention.shares_cache { &[] } else { rows };
+        for (row, projected) in written.iter().zip(projected.chunks(projected.len() / rows.len())) {
+            let new = projected[attention.heads as usize * dim..].chunks(kv_count * dim);
             for ((cache, ty), new) in [&mut *keys, &mut *values].into_iter().zip(types).zip(new) {
                 self.rounded.clear();
                 ty.quantize(new, &mut self.rounded).expect("a type that the session checked");

@@ -3,16 +3,18 @@
 mod cache;
 mod forward;
 mod plan;
+mod recurrence;
 mod rope;
 #[cfg(test)]
 mod tests;
+mod vectors;
 
 use std::io;
 use std::ops::Range;
 
 use headroom_simd::Cpu;
 
-use crate::executor::{Executor, Output, Row, Step};
+use crate::executor::{Executor, Output, Row, Snapshot, Step};
 use crate::{Cancel, EngineError, Memory, Model, Operation, Report, Result, Settings};
 use forward::Forward;
 use plan::Plan;
@@ -96,6 +98,11 @@ impl Executor for CpuExecutor {
                 })
             }
         }
+    }
+
+    fn snapshot(&mut self, action: Snapshot) -> Result<()> {
+        self.forward.states.snapshot(action);
+        Ok(())
     }
 
     fn report(&self, report: &mut Report) {

@@ -1,6 +1,5 @@
 //! Every size that the CPU executor allocates, as a pure function of the spec and the settings.
 
-use std::collections::HashSet;
 use std::io;
 use std::num::NonZero;
 use std::ops::Range;
@@ -8,7 +7,7 @@ use std::ops::Range;
 use bytemuck::Zeroable;
 use headroom_simd::{Cpu, Staging};
 
-use crate::spec::{Attention, Layer, Matrix, ModelSpec, Vector};
+use crate::spec::{Attention, Branch, Layer, Matrix, ModelSpec, Vector};
 use crate::{CacheTypes, Kernels, Memory, Settings};
 
 /// The most rows whose logits are held at once.
@@ -36,6 +35,9 @@ pub(super) struct Plan {
     pub sequences: usize,
     /// For each layer, a sequence's cache slots.
     pub slots: Vec<usize>,
+    keeps_snapshot: bool,
+    /// The values that a row has for all layers' own inputs.
+    layer_inputs: usize,
     /// The most columns that a branch's first product yields.
     pub projected: usize,
     /// The most columns that any product takes in.
@@ -47,10 +49,20 @@ pub(super) struct Plan {
 impl Plan {
     pub fn new(spec: &ModelSpec, layers: Range<usize>, settings: &Settings) -> Self {
         let own = &spec.layers[layers.clone()];
-        let most = |size: fn(&Layer) -> u32| own.iter().map(size).fold(spec.width(), u32::max);
-        let slots = |layer: &Layer| {
-            layer.attention.body.state.slots(settings.context, settings.max_rows()) as usize
+        let most = |size: fn(&Branch) -> u32| {
+            Layer::branches_of(own).map(size).fold(spec.width(), u32::max)
         };
+        let slots = |layer: &Layer| {
+            let cached = layer.attention().filter(|attention| !attention.shares_cache);
+            cached.map_or(0, |attention| {
+                attention.state.slots(settings.context, settings.max_rows()) as usize
+            })
+        };
+        let layer_inputs = spec
+            .layer_inputs
+            .as_ref()
+            .filter(|_| !own.is_empty())
+            .map_or(0, |inputs| inputs.table.columns);
         let rows = settings.chunk.unwrap_or(u32::MAX).min(settings.max_rows()) as usize;
         let sequences = settings.sequences as usize;
         let logit_rows = if settings.all_logits { rows } else { rows.min(sequences) };
@@ -62,13 +74,10 @@ impl Plan {
             context: settings.context as usize,
             sequences,
             slots: own.iter().map(slots).collect(),
-            projected: most(|Layer { attention, feed_forward }| {
-                let (attention, feed_forward) = (&attention.body, &feed_forward.body);
-                (attention.query.rows + 2 * attention.key.rows).max(2 * feed_forward.gate.rows)
-            }) as usize,
-            widest_input: most(|layer| {
-                layer.attention.output.columns.max(layer.feed_forward.output.columns)
-            }) as usize,
+            keeps_snapshot: settings.keeps_snapshot(),
+            layer_inputs: layer_inputs as usize,
+            projected: most(Branch::projected).max(layer_inputs) as usize,
+            widest_input: most(|branch| branch.output.columns) as usize,
             logit_rows: if layers.end == spec.layers.len() {
                 logit_rows.min(LOGIT_ROWS)
             } else {
@@ -90,65 +99,65 @@ impl Plan {
     /// For each layer, the size of its cached keys and values.
     pub fn cache_bytes(&self, spec: &ModelSpec) -> impl Iterator<Item = u64> {
         spec.layers[self.layers.clone()].iter().zip(&self.slots).map(|(layer, &slots)| {
-            let width = layer.attention.body.key.rows as usize;
+            let width = layer.attention().map_or(0, |own| own.kv_heads * own.head_dim) as usize;
             self.sequences as u64
                 * slots as u64
                 * (self.cache.keys.bytes_for(width) + self.cache.values.bytes_for(width)) as u64
         })
     }
 
-    /// Floats in the tables of residuals, of products' inputs, of their outputs, and of logits.
-    pub fn tables(&self, spec: &ModelSpec) -> [u64; 4] {
-        let [residual, input, projected] =
-            [spec.width() as usize, self.widest_input, self.projected]
+    pub fn branches<'a>(&self, spec: &'a ModelSpec) -> impl Iterator<Item = &'a Branch> + use<'a> {
+        Layer::branches_of(&spec.layers[self.layers.clone()])
+    }
+
+    /// Floats in the recurrent states, and in their snapshot.
+    pub fn states(&self, spec: &ModelSpec) -> [u64; 2] {
+        let each: u64 = self.branches(spec).map(Branch::state_values).sum();
+        [each * self.sequences as u64, if self.keeps_snapshot { each } else { 0 }]
+    }
+
+    /// Floats in the tables of residuals, of layers' own inputs, of products' inputs, of their outputs, and of logits.
+    pub fn tables(&self, spec: &ModelSpec) -> [u64; 5] {
+        let [residual, own, input, projected] =
+            [spec.width() as usize, self.layer_inputs, self.widest_input, self.projected]
                 .map(|columns| self.rows as u64 * columns as u64);
-        [residual, input, projected, self.logit_rows as u64 * u64::from(spec.vocabulary())]
+        [residual, own, input, projected, self.logit_rows as u64 * u64::from(spec.vocabulary())]
     }
 
     /// The bytes that the neediest kernel stages.
     pub fn staging(&self, spec: &ModelSpec) -> u64 {
-        let attention = |layer: &Layer| {
-            let Attention { heads, kv_heads, head_dim, .. } = layer.attention.body;
+        let attention = |&Attention { heads, kv_heads, head_dim, .. }| {
             Staging::for_attention(self.rows, heads as usize, kv_heads as usize, head_dim as usize)
         };
         let product = Staging::for_product(self.rows, self.widest_input);
-        spec.layers[self.layers.clone()].iter().map(attention).fold(product, u64::max)
+        spec.layers[self.layers.clone()]
+            .iter()
+            .filter_map(Layer::attention)
+            .map(attention)
+            .fold(product, u64::max)
     }
 
-    /// The norms' weights, which are kept as f32.
-    pub fn norms<'a>(&self, spec: &'a ModelSpec) -> impl Iterator<Item = &'a Vector> {
-        let of_layer = |Layer { attention, feed_forward }: &'a Layer| {
-            let heads =
-                attention.body.head_norms.iter().flat_map(|norms| [&norms.query, &norms.key]);
-            let after = attention.post_norm.iter().chain(&feed_forward.post_norm);
-            [&attention.norm, &feed_forward.norm].into_iter().chain(heads).chain(after)
-        };
-        let last = self.has_head().then_some(&spec.output_norm);
-        spec.layers[self.layers.clone()].iter().flat_map(of_layer).chain(last)
+    /// The small tensors, which are kept as f32.
+    pub fn vectors(&self, spec: &ModelSpec) -> Vec<Vector> {
+        let first = spec.layer_inputs.iter().map(|inputs| inputs.norm);
+        let last = self.has_head().then_some(spec.output_norm);
+        first.chain(self.branches(spec).flat_map(Branch::vectors)).chain(last).collect()
     }
 
-    /// The matrices that are read whole. An untied embedding is not one: it is only looked up.
-    pub fn matrices(&self, spec: &ModelSpec) -> HashSet<Matrix> {
-        let of_layer = |Layer { attention, feed_forward }: &Layer| {
-            let (a, f) = (&attention.body, &feed_forward.body);
-            [a.query, a.key, a.value, attention.output, f.gate, f.up, feed_forward.output]
-        };
-        let head = self.has_head().then_some(spec.output);
-
-        spec.layers[self.layers.clone()].iter().flat_map(of_layer).chain(head).collect()
+    pub fn matrices(&self, spec: &ModelSpec) -> Vec<Matrix> {
+        spec.products(&spec.layers[self.layers.clone()], self.has_head())
     }
 
     pub fn memory(&self, spec: &ModelSpec) -> Memory {
-        let matrices = self.matrices(spec);
-        let mapped: u64 = matrices.iter().map(|m| u64::from(m.rows) * m.row_bytes() as u64).sum();
-        let norms: u64 = self.norms(spec).map(|norm| u64::from(norm.len)).sum();
+        let mapped: u64 = self.matrices(spec).iter().map(Matrix::bytes).sum();
+        let norms: u64 = self.vectors(spec).iter().map(|vector| u64::from(vector.len)).sum();
         let turns: u64 =
             spec.ropes.iter().map(|rope| self.rows as u64 * u64::from(rope.dims)).sum();
-        let [residual, input, projected, logits] = self.tables(spec);
+        let [residual, own, input, projected, logits] = self.tables(spec);
         Memory {
             model: mapped + 4 * norms,
-            cache: self.cache_bytes(spec).sum(),
-            compute: 4 * (residual + input + projected + turns)
+            cache: self.cache_bytes(spec).sum::<u64>() + 4 * self.states(spec).iter().sum::<u64>(),
+            compute: 4 * (residual + own + input + projected + turns)
                 + self.staging(spec)
                 + (self.threads * Cpu::BYTES_PER_THREAD) as u64,
             output: 4 * (logits + self.history()),

@@ -5,11 +5,12 @@ use std::io;
 use super::plan::zeroed;
 use crate::Model;
 use crate::executor::Row;
-use crate::spec::{Pairing, Rope};
+use crate::spec::{MAX_HEAD_DIM, Pairing, Rope};
 
 /// The turns of one step's rows, which all layers with this rotation share.
 pub(super) struct Rotation {
     pairing: Pairing,
+    magnitude: f64,
     frequencies: Vec<f64>,
     /// The sine and cosine for each row and pair.
     turns: Vec<[f32; 2]>,
@@ -19,14 +20,14 @@ impl Rotation {
     pub fn new(model: &Model, rope: &Rope, rows: usize) -> io::Result<Self> {
         let frequencies = model.frequencies(rope);
         let turns = zeroed((rows * frequencies.len()) as u64)?;
-        Ok(Self { pairing: rope.pairing, frequencies, turns })
+        Ok(Self { pairing: rope.pairing, magnitude: rope.magnitude.into(), frequencies, turns })
     }
 
     pub fn prepare(&mut self, rows: &[Row]) {
         for (row, turns) in rows.iter().zip(self.turns.chunks_mut(self.frequencies.len())) {
             for (turn, frequency) in turns.iter_mut().zip(&self.frequencies) {
                 let (sin, cos) = (f64::from(row.position) * frequency).sin_cos();
-                *turn = [sin as f32, cos as f32];
+                *turn = [sin, cos].map(|part| (part * self.magnitude) as f32);
             }
         }
     }
@@ -36,8 +37,10 @@ impl Rotation {
     pub fn apply(&self, row: usize, head: &mut [f32]) {
         let pairs = self.frequencies.len();
         let turns = &self.turns[row * pairs..][..pairs];
+        let head = &mut head[..2 * pairs];
         if self.pairing == Pairing::Halves {
-            let halves = head.to_vec();
+            let mut halves = [0.0; MAX_HEAD_DIM as usize];
+            halves[..head.len()].copy_from_slice(head);
             for (index, pair) in head.as_chunks_mut().0.iter_mut().enumerate() {
                 *pair = [halves[index], halves[pairs + index]];
             }

@@ -43,7 +43,7 @@ pub struct Arithmetic {
 pub struct Work {
     dispatches: usize,
     weights: BTreeMap<TensorType, f64>,
-    /// The values of the cache that attention multiplies by.
+    /// The multiply-adds of attention and of recurrences, each with a value from memory.
     attended: f64,
 }
 
@@ -54,16 +54,14 @@ impl Work {
         gpu: Option<&GpuShape>,
         gpu_layers: Option<u32>,
     ) -> Result<[Option<Self>; 2]> {
-        let (on_cpu, gpu) = split(spec, gpu, gpu_layers);
+        let (on_cpu, gpu) = split(spec, gpu, gpu_layers)?;
         let share = |layers: &[Layer], has_head: bool, dispatches| {
             let mut work = Self { dispatches, ..Self::default() };
-            let head = has_head.then_some(spec.output);
-            for matrix in layers.iter().flat_map(Layer::matrices).chain(head) {
-                let weights = f64::from(matrix.rows) * f64::from(matrix.columns);
-                *work.weights.entry(matrix.ty).or_default() += weights;
+            for matrix in spec.products(layers, has_head) {
+                *work.weights.entry(matrix.ty).or_default() += matrix.weights() as f64;
             }
-            let queries = layers.iter().map(|layer| f64::from(layer.attention.body.query.rows));
-            Self { attended: 2.0 * f64::from(DEPTH) * queries.sum::<f64>(), ..work }
+            let mixing = Layer::branches_of(layers).map(|branch| branch.mixing(DEPTH - 1));
+            Self { attended: mixing.sum::<u64>() as f64, ..work }
         };
         let of_gpu = |gpu: &GpuShape| {
             let settings = Settings { chunk: Some(1), ..Settings::with_context(DEPTH) };

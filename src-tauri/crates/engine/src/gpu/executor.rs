@@ -2,13 +2,17 @@
 
 use std::ops::Range;
 
+use half::f16;
+use half::slice::HalfFloatSliceExt;
+use rayon::prelude::*;
+
 use super::Gpu;
 use super::pace::work;
 use super::resources::Resources;
 use super::runner::{Job, Runner, Ticket};
 use super::timer::Timer;
 use super::upload::upload;
-use crate::executor::{Executor, OnToken, Output, Row, Step};
+use crate::executor::{Executor, OnToken, Output, Row, Snapshot, Step, generate_in_turn};
 use crate::plan::{Plan, Program, STEP_HEADER_BYTES, STEP_ROW_BYTES, Scratch, Tuning};
 use crate::{Cancel, EngineError, Model, Profile, Report, Result, Sampling, Settings};
 
@@ -19,6 +23,7 @@ const NO_TOKEN: u32 = u32::MAX;
 pub(super) struct GpuExecutor {
     runner: Runner,
     settings: Settings,
+    model: Model,
     vocabulary: u32,
     layers: u32,
     kernels: Vec<String>,
@@ -54,6 +59,7 @@ impl GpuExecutor {
         Ok(Self {
             runner: Runner::new(resources, cancel),
             settings: settings.clone(),
+            model: model.clone(),
             vocabulary: spec.vocabulary(),
             layers: (spec.layers.len() - first_layer) as u32,
             kernels: tuning.describe(),
@@ -65,6 +71,27 @@ impl GpuExecutor {
 
     fn plan(&self) -> &Plan {
         &self.runner.resources.plan
+    }
+
+    /// Sends what the layers' own inputs are made from. Their table is too large to keep on a GPU.
+    fn look_up(&self, rows: &[Row]) {
+        let (model, spec) = (&self.model, self.model.spec());
+        let Some(inputs) = &spec.layer_inputs else { return };
+        let (width, len) = (spec.width() as usize, inputs.table.columns as usize);
+        let (mut embedded, mut halves) =
+            (vec![0.0; rows.len() * width], vec![f16::ZERO; rows.len() * len]);
+        let each =
+            rows.par_iter().zip(embedded.par_chunks_mut(width).zip(halves.par_chunks_mut(len)));
+        each.for_each_init(
+            || vec![0.0; len],
+            |values, (row, (embedded, halves))| {
+                model.look_up(&spec.embedding, row.token, spec.embedding_scale, embedded);
+                model.look_up(&inputs.table, row.token, (inputs.norm.len as f32).sqrt(), values);
+                halves.convert_from_f32_slice(values);
+            },
+        );
+        self.runner.resources.write(Scratch::Embedded, bytemuck::cast_slice(&embedded));
+        self.runner.resources.write(Scratch::LookedUp, bytemuck::cast_slice(&halves));
     }
 
     /// The job that runs `rows` through the layers, if `with_layers`, and `outputs` of them through the head.
@@ -202,13 +229,9 @@ impl Executor for GpuExecutor {
             self.prepare_decode()?;
         }
         if let Some(residuals) = residuals {
-            let resources = &self.runner.resources;
-            resources.gpu.queue().write_buffer(
-                &resources.scratch[&Scratch::Residual],
-                0,
-                bytemuck::cast_slice(residuals),
-            );
+            self.runner.resources.write(Scratch::Residual, bytemuck::cast_slice(residuals));
         }
+        self.look_up(rows);
         if let Some(timer) = &mut self.runner.timer {
             timer.profile.steps += 1;
         }
@@ -238,8 +261,9 @@ impl Executor for GpuExecutor {
         sampling: &Sampling,
         on_token: OnToken,
     ) -> Result<u32> {
-        if limit == 0 {
-            return Ok(0);
+        // Where the host looks up each token, the GPU can't run ahead of it.
+        if limit == 0 || self.model.spec().layer_inputs.is_some() {
+            return generate_in_turn(self, first, limit, sampling, on_token);
         }
         let mut running = self.submit(&[first], true, 0..1, Some(sampling))?;
         for fed in 1..limit {
@@ -253,6 +277,10 @@ impl Executor for GpuExecutor {
         }
         let _ = on_token(self.finish(running)?[0]);
         Ok(limit)
+    }
+
+    fn snapshot(&mut self, action: Snapshot) -> Result<()> {
+        self.runner.resources.snapshot(action)
     }
 
     fn report(&self, report: &mut Report) {

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::Gpu;
 use crate::Result;
+use crate::executor::Snapshot;
 use crate::plan::{Cost, Dispatch, Grid, Plan, Program, Region, Scratch};
 
 pub(super) struct Resources {
@@ -81,6 +82,20 @@ impl Resources {
         self.gpu.check()
     }
 
+    pub fn write(&self, scratch: Scratch, bytes: &[u8]) {
+        self.gpu.queue().write_buffer(&self.scratch[&scratch], 0, bytes);
+    }
+
+    pub fn snapshot(&self, action: Snapshot) -> Result<()> {
+        let mut encoder = self.gpu.encoder();
+        for &pair in &self.plan.snapshots {
+            let (from, to) = action.direction(pair.into());
+            let [source, target] = [from, to].map(|slice| &self.arenas[slice.arena]);
+            encoder.copy_buffer_to_buffer(source, from.offset, target, to.offset, from.bytes);
+        }
+        self.gpu.wait(self.gpu.submit(encoder.finish())?)
+    }
+
     /// Panics unless the program has been prepared.
     pub fn program(&self, program: Program) -> &[Ready] {
         &self.programs[&program]
@@ -88,13 +103,16 @@ impl Resources {
 
     fn ready(&mut self, Dispatch { name, kernel, regions, grid, cost }: Dispatch) -> Ready {
         let pipeline = self.pipelines[&kernel].clone();
-        let resource = |region: &Region| match region {
-            Region::Scratch(name) => self.scratch[name].as_entire_binding(),
-            Region::Slice(slice) => wgpu::BindingResource::Buffer(wgpu::BufferBinding {
-                buffer: &self.arenas[slice.arena],
-                offset: slice.offset,
-                size: wgpu::BufferSize::new(slice.bytes),
-            }),
+        let resource = |region: &Region| {
+            let (buffer, offset, bytes) = match *region {
+                Region::Scratch(name) => return self.scratch[&name].as_entire_binding(),
+                Region::Within { scratch, offset, bytes } => {
+                    (&self.scratch[&scratch], offset, bytes)
+                }
+                Region::Slice(slice) => (&self.arenas[slice.arena], slice.offset, slice.bytes),
+            };
+            let size = wgpu::BufferSize::new(bytes);
+            wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer, offset, size })
         };
         let bind_group =
             (self.bind_groups.entry((kernel, regions))).or_insert_with_key(|(_, regions)| {

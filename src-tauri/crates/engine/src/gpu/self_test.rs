@@ -30,7 +30,7 @@ impl SelfTest {
         let mut seen = HashSet::new();
         let mut layers = spec.layers[first_layer..].to_vec();
         layers.retain(|layer| {
-            traits(layer).into_iter().filter(|&found| seen.insert(found)).count() > 0
+            layer.traits().into_iter().filter(|&found| seen.insert(found)).count() > 0
         });
         let cut = |matrix: Matrix| Matrix { rows: matrix.rows.min(VOCABULARY), ..matrix };
         let excerpt = ModelSpec {
@@ -66,7 +66,7 @@ impl SelfTest {
     /// Equal for tests that run the same kernels.
     pub fn fingerprint(&self, tuning: &Tuning) -> u64 {
         let spec = self.excerpt.spec();
-        let layers: Vec<_> = spec.layers.iter().map(traits).collect();
+        let layers: Vec<_> = spec.layers.iter().map(Layer::traits).collect();
         fingerprint((
             tuning,
             &spec.architecture,
@@ -82,8 +82,8 @@ impl SelfTest {
     pub fn run(&self, gpu: &Gpu, tuning: &Tuning, cancel: &Cancel) -> Result<()> {
         // Splits attention from the last step's depth on, as only a long context otherwise would.
         let mut tuning = tuning.clone();
-        tuning.attend.split_bytes =
-            SPLIT_DEPTH * 4 * self.excerpt.spec().layers[0].attention.body.head_dim;
+        let head_dims = self.excerpt.spec().attentions().map(|attention| attention.head_dim);
+        tuning.attend.split_bytes = SPLIT_DEPTH * 4 * head_dims.max().unwrap_or(1);
         let load = |backend, kernels| {
             Session::load(
                 &self.excerpt,
@@ -119,25 +119,6 @@ impl SelfTest {
         }
         Ok(())
     }
-}
-
-/// What decides a layer's kernels, each with its role.
-fn traits(layer: &Layer) -> Vec<u64> {
-    let (attention, feed_forward) = (&layer.attention.body, &layer.feed_forward.body);
-    let matrices = [
-        attention.query,
-        attention.key,
-        attention.value,
-        layer.attention.output,
-        feed_forward.gate,
-        feed_forward.up,
-        layer.feed_forward.output,
-    ];
-    let of_matrices = matrices
-        .into_iter()
-        .enumerate()
-        .map(|(role, matrix)| fingerprint((role, matrix.ty, matrix.rows, matrix.columns)));
-    of_matrices.chain([fingerprint((attention.head_dim, attention.state))]).collect()
 }
 
 fn logits(session: &mut Session, tokens: &[u32]) -> Result<Vec<f32>> {

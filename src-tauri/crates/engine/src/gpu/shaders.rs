@@ -18,9 +18,9 @@ macro_rules! embedded {
 
 #[rustfmt::skip]
 pub(super) const TEMPLATES: &[(&str, &str)] = &embedded!(
-    "attend", "embed", "flash", "join", "matmul", "matvec", "norm", "penalize", "pick", "read",
-    "shortlist", "stage", "survey", "tally", "turn", "lib/cache", "lib/common", "lib/draw", "lib/emit", "lib/fragments",
-    "lib/logits", "lib/matmul_fragments", "lib/matmul_scalar", "lib/product", "lib/segments",
+    "attend", "combine", "convolve", "embed", "finish", "flash", "join", "matmul", "matvec", "norm", "penalize", "pick", "read",
+    "scan", "shortlist", "squash", "stage", "survey", "tally", "turn", "lib/cache", "lib/common", "lib/draw", "lib/emit", "lib/fragments",
+    "lib/logits", "lib/matmul_fragments", "lib/matmul_scalar", "lib/product", "lib/projected", "lib/runs", "lib/segments",
     "lib/slice", "lib/team", "lib/tiles", "lib/turn", "lib/weights"
 );
 

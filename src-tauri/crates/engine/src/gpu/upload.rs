@@ -145,8 +145,8 @@ fn planes(piece: &Piece, model: &Model) -> Vec<Vec<u8>> {
             }
             planes
         }
-        Content::Vectors { vectors, order } => {
-            let reordered = vectors.iter().flat_map(|vector| {
+        Content::Vectors(vectors) => {
+            let reordered = vectors.iter().flat_map(|(vector, order)| {
                 let values = model.values(vector);
                 (0..vector.len).map(move |index| values[order.stored(index) as usize])
             });

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::format::UNIT;
 use super::geometry::Geometry;
 use super::kernel::{Kernel, Segment, Shader};
-use super::placed::{Placed, pairs_before};
+use super::placed::{Placed, row_pairs};
 use super::placement::Part;
 use super::{
     Cost, Dispatch, Grid, LOGIT_ROWS, Limits, Plan, Program, Region, STEP_HEADER_BYTES,
@@ -44,6 +44,7 @@ impl<'a> Builder<'a> {
             arenas: placer.arenas.list,
             scratch: BTreeMap::new(),
             uploads: placer.uploads,
+            snapshots: placer.snapshots,
             kernels: Vec::new(),
             programs: BTreeMap::new(),
             max_rows,
@@ -117,10 +118,29 @@ impl<'a> Builder<'a> {
         Region::Scratch(scratch)
     }
 
+    /// Follows the output head, for a model that scales or caps its logits.
+    pub fn squash(&mut self) {
+        const THREADS: u32 = 128;
+        let (&ModelSpec { logit_scale, logit_cap, .. }, stride) =
+            (self.spec, self.plan.logit_stride);
+        if logit_scale != 1.0 || logit_cap.is_some() {
+            let shader = Shader::Squash {
+                stride,
+                scale: logit_scale.into(),
+                cap: logit_cap.map(Into::into),
+            };
+            let (bindings, grid) = (
+                vec![("logits", Region::Scratch(Scratch::Logits))],
+                Grid::per_row(stride.div_ceil(4 * THREADS)),
+            );
+            self.push("squash logits", shader, THREADS, bindings, grid, Cost::default());
+        }
+    }
+
     /// Starts a step of up to `rows` rows.
     pub fn embed(&mut self, rows: u32) {
         let (spec, context) = (self.spec, self.settings.context);
-        let (placed, pairs) = (self.placed.clone(), pairs_before(spec, spec.ropes.len()));
+        let (placed, pairs) = (self.placed.clone(), row_pairs(spec));
         let step_bytes = STEP_HEADER_BYTES + STEP_ROW_BYTES * u64::from(rows);
         let common = [
             ("step", self.reserve(Scratch::Step, 1, step_bytes as u32)),

@@ -1,16 +1,19 @@
-//! The programs for one row: five dispatches a layer, each of which stages the next one's input.
+//! The programs for one row: five dispatches for a plain layer, each of which stages the next one's input.
 
 use super::builder::{Bindings, Builder, product_cost, segments};
 use super::format::UNIT;
-use super::kernel::{Epilogue, Shader, Staged};
-use super::placed::PlacedBranch;
+use super::kernel::{Epilogue, Projected, Runs, Shader, Staged};
+use super::placed::{Mixer, PlacedBranch, PlacedPostNorm};
 use super::placement::Projection;
+use super::recurrence::Pass;
 use super::{Cost, Grid, Region, Scratch, Slice};
 
 /// Under WebGPU's limit on workgroups in one dimension.
 const GRID_WIDTH: u32 = 1 << 15;
 /// Staged values are rounded in groups of this many, so a workgroup must have whole groups.
 pub(super) const STAGED_GROUP: u32 = 16;
+
+const RESIDUAL: Region = Region::Scratch(Scratch::Residual);
 
 /// An input to products: where it is staged, in what form, and through which norm.
 #[derive(Clone, Copy)]
@@ -47,29 +50,47 @@ impl Builder<'_> {
     pub(super) fn decode_layers(&mut self, depth: u32) {
         self.embed(1);
         let placed = self.placed.clone();
-        let first = self.branch_input(&placed.layers[0].attention);
-        self.stage(first, Vec::new());
-        for (index, layer) in placed.layers.iter().enumerate() {
-            let attended = self.input(Scratch::Attended, [&layer.attention.output], None);
-            self.expand_row(&layer.attention, None);
-            self.attend_row(layer, depth, attended);
-            let next = self.branch_input(&layer.feed_forward);
-            self.contract_row("attention output", &layer.attention, attended, next);
-
-            let hidden = self.input(Scratch::Hidden, [&layer.feed_forward.output], None);
-            self.expand_row(&layer.feed_forward, Some(hidden));
-            let next = match placed.layers.get(index + 1) {
-                Some(next) => self.branch_input(&next.attention),
+        if let Some((projection, norm)) = &placed.layer_inputs {
+            let (input, embedded) =
+                (self.input(Scratch::Normed, [projection], None), self.embedded(1));
+            self.stage(input, embedded, None, None);
+            self.matvec(
+                "layer inputs' projection",
+                projection,
+                input,
+                Outputs::stored(Scratch::Projected),
+            );
+            self.combine_layer_inputs(1, one_row(projection), *norm);
+        }
+        let mut input = self.branch_input(&placed.branches[0]);
+        self.stage(input, RESIDUAL, None, None);
+        for (index, branch) in placed.branches.iter().enumerate() {
+            let inner = self.input(branch.inner, [&branch.output], None);
+            self.expand_row(branch, input, inner);
+            let projected = one_row(&branch.inputs[0].weights);
+            let pass = Pass { rows: 1, runs: Runs::One, projected, staged: Some(inner.staged) };
+            match &branch.mixer {
+                Some(Mixer::Attention(attention)) => {
+                    self.attend_row(attention, projected, depth, inner)
+                }
+                Some(Mixer::ShortConvolution(convolution)) => {
+                    self.short_convolution(convolution, pass)
+                }
+                Some(Mixer::Scan(scan)) => self.scan(scan, pass),
+                None => {}
+            }
+            input = match placed.branches.get(index + 1) {
+                Some(next) => self.branch_input(next),
                 None => self.head_input(),
             };
-            self.contract_row("down", &layer.feed_forward, hidden, next);
+            self.contract_row(branch, inner, input);
         }
     }
 
     pub(super) fn head_of_row(&mut self, after_prefill: bool) {
         let input = self.head_input();
         if after_prefill {
-            self.stage(input, vec![("step", Region::Scratch(Scratch::Step))]);
+            self.stage(input, RESIDUAL, None, Some(("step", Region::Scratch(Scratch::Step))));
         }
         self.matvec(
             "output head",
@@ -77,26 +98,21 @@ impl Builder<'_> {
             input,
             Outputs::stored(Scratch::Logits),
         );
+        self.squash();
     }
 
-    fn expand_row(&mut self, branch: &PlacedBranch, hidden: Option<Input>) {
-        let input = self.branch_input(branch);
+    fn expand_row(&mut self, branch: &PlacedBranch, input: Input, inner: Input) {
         for product in &branch.inputs {
             let outputs = match product.epilogue {
                 Epilogue::Store => Outputs::stored(product.output),
-                epilogue => Outputs { epilogue, plain: None, staged: hidden },
+                epilogue => Outputs { epilogue, plain: None, staged: Some(inner) },
             };
             self.matvec(product.name, &product.weights, input, outputs);
         }
     }
 
-    fn contract_row(
-        &mut self,
-        name: &'static str,
-        branch: &PlacedBranch,
-        input: Input,
-        next: Input,
-    ) {
+    fn contract_row(&mut self, branch: &PlacedBranch, input: Input, next: Input) {
+        let name = branch.output_name;
         let Some(post_norm) = branch.post_norm else {
             let outputs = Outputs {
                 epilogue: Epilogue::Add,
@@ -108,7 +124,9 @@ impl Builder<'_> {
         self.matvec(name, &branch.output, input, Outputs::stored(Scratch::Branch));
         self.stage(
             next,
-            vec![("branch", Region::Scratch(Scratch::Branch)), ("post_norm", post_norm.into())],
+            RESIDUAL,
+            Some(post_norm),
+            Some(("branch", Region::Scratch(Scratch::Branch))),
         );
     }
 
@@ -116,7 +134,7 @@ impl Builder<'_> {
         self.input(
             Scratch::Normed,
             branch.inputs.iter().map(|product| &product.weights),
-            Some(branch.norm),
+            branch.norm,
         )
     }
 
@@ -145,12 +163,23 @@ impl Builder<'_> {
         Input { scratch, staged, norm }
     }
 
-    fn stage(&mut self, input: Input, extra: Bindings) {
+    fn stage(
+        &mut self,
+        input: Input,
+        residual: Region,
+        post_norm: Option<PlacedPostNorm>,
+        extra: Option<(&'static str, Region)>,
+    ) {
         let threads = self.geometry.threads(256);
-        let shader = Shader::Stage { staged: input.staged, epsilon: self.spec.norm_epsilon.into() };
-        let bindings =
-            [input.bindings(), vec![("residual", Region::Scratch(Scratch::Residual))], extra]
-                .concat();
+        let rescales = post_norm.is_some_and(|norm| norm.rescales);
+        let shader = Shader::Stage {
+            staged: input.staged,
+            epsilon: self.spec.norm_epsilon.into(),
+            rescales,
+        };
+        let mut bindings = input.bindings();
+        bindings.push(("residual", residual));
+        bindings.extend(extra.into_iter().chain(post_norm.map(|norm| norm.binding())));
         self.push(
             "stage",
             shader,
@@ -167,9 +196,8 @@ impl Builder<'_> {
         bindings.push(("input", Region::Scratch(input.scratch)));
         bindings
             .extend(plain.map(|scratch| ("output", self.reserve(scratch, 1, weights.rows * 4))));
-        if let Epilogue::Gate { .. } = epilogue {
-            bindings.push(("gate", Region::Scratch(Scratch::Gate)));
-        }
+        let (operand, epilogue) = self.operand(epilogue);
+        bindings.extend(operand);
         let rows_per_output = if let Epilogue::Pairs { .. } = epilogue { 2 } else { 1 };
         let least_rows = rows_per_output * staged.map_or(1, |_| STAGED_GROUP);
         for part in &weights.parts {
@@ -191,4 +219,8 @@ impl Builder<'_> {
             self.push(name, shader, threads, bindings, grid, product_cost(part, weights.columns));
         }
     }
+}
+
+fn one_row(weights: &Projection) -> Projected {
+    Projected { partials: 1, stride: weights.rows }
 }

@@ -130,18 +130,17 @@ impl Geometry<'_> {
         let team_bytes = heads.head_dim * 4
             + 16
             + if lanes > self.tuning.subgroup { 32 * lanes } else { 8 * lanes };
-        let room = (self.limits.workgroup_bytes
-            - 6 * MOST_HEADS * heads.head_dim
-            - 4 * heads.head_dim
-            - 64)
-            / team_bytes;
+        // Very wide heads would leave no room for teams.
+        let most_heads = MOST_HEADS.min(self.limits.workgroup_bytes / (16 * heads.head_dim));
+        let room =
+            (self.limits.workgroup_bytes - (6 * most_heads + 4) * heads.head_dim - 64) / team_bytes;
         let all_teams = floor_power_of_two(room).min(self.threads(tuning.threads) / lanes);
 
         // Heads in one workgroup share its reads, which matters only when there is much to read.
         let shares_reads = head_bytes * u64::from(heads.heads)
             > u64::from(self.tuning.workgroups) * split_bytes / 2;
         let shares_reads = shares_reads || decode_depth.is_none();
-        let most_heads = if shares_reads { MOST_HEADS.min(all_teams / 2).max(1) } else { 1 };
+        let most_heads = if shares_reads { most_heads.min(all_teams / 2).max(1) } else { 1 };
         let own_heads = largest_divisor(heads.heads / heads.kv_heads, most_heads);
         let teams = floor_power_of_two(all_teams / own_heads);
         let threads = own_heads * teams * lanes;

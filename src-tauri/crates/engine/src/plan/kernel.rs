@@ -4,7 +4,7 @@ use serde::{Serialize, Serializer};
 
 use super::format::{Format, Plane};
 use super::{Fragment, Tile};
-use crate::spec::Activation;
+use crate::spec::{Activation, Columns};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct Kernel {
@@ -45,6 +45,7 @@ pub enum Shader {
     Stage {
         staged: Staged,
         epsilon: Real,
+        rescales: bool,
     },
     Matmul {
         segments: Vec<Segment>,
@@ -61,15 +62,18 @@ pub enum Shader {
         width: u32,
         partials: u32,
         epsilon: Real,
+        rescales: bool,
     },
     Turn {
         heads: Heads,
+        projected: Projected,
         turn: Turn,
         lanes: u32,
         padded_rows: u32,
     },
     Attend {
         heads: Heads,
+        projected: Option<Projected>,
         turn: Option<Turn>,
         #[serde(flatten)]
         teams: HeadTeams,
@@ -78,6 +82,7 @@ pub enum Shader {
     },
     Flash {
         heads: Heads,
+        projected: Option<Projected>,
         fragment: Fragment,
         block: u32,
         padded_rows: u32,
@@ -85,6 +90,49 @@ pub enum Shader {
     Join {
         head_dim: u32,
         staged: Staged,
+    },
+    Convolve {
+        runs: Runs,
+        projected: Projected,
+        channels: u32,
+        taps: u32,
+        is_biased: bool,
+        block_rows: u32,
+        unit_keys: Option<UnitKeys>,
+        staged: Option<Staged>,
+    },
+    Scan {
+        runs: Runs,
+        projected: Projected,
+        columns: Columns,
+        is_delta: bool,
+        heads: u32,
+        head_dim: u32,
+        groups: u32,
+        lanes: u32,
+    },
+    Finish {
+        projected: Projected,
+        /// Where they start in a projected row.
+        gates: u32,
+        inner: u32,
+        span: u32,
+        norm_len: u32,
+        gates_first: bool,
+        epsilon: Real,
+        staged: Option<Staged>,
+    },
+    Combine {
+        projected: Projected,
+        len: u32,
+        layers: u32,
+        layer_stride: u32,
+        epsilon: Real,
+    },
+    Squash {
+        stride: u32,
+        scale: Real,
+        cap: Option<Real>,
     },
     Penalize {
         #[serde(flatten)]
@@ -147,6 +195,34 @@ pub enum Epilogue {
     Gate {
         activation: Activation,
     },
+    /// Activated, and multiplied by a layer's own input.
+    Gated {
+        activation: Activation,
+        #[serde(skip)]
+        layer: u32,
+    },
+}
+
+/// How a product has left its rows: each as `partials` sums to add, `stride` values apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+pub struct Projected {
+    pub partials: u32,
+    pub stride: u32,
+}
+
+/// The first `channels`, whose heads are divided by their length or by `epsilon`, if that is more.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+pub struct UnitKeys {
+    pub channels: u32,
+    pub head_dim: u32,
+    pub epsilon: Real,
+}
+
+/// How a step's rows fall into sequences.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+pub enum Runs {
+    One,
+    EachRow,
 }
 
 /// The input of a matrix-vector product, as `emit.wgsl` leaves it.
@@ -170,17 +246,24 @@ pub struct Heads {
     /// Of each cached key and value: 16 for halves, or else those of a quant.
     pub key_bits: u32,
     pub value_bits: u32,
+    /// Another layer writes the cache.
+    pub is_shared: bool,
+    pub is_gated: bool,
 }
 
-/// How projected heads are summed, normed and turned.
+/// How projected heads are normed and turned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct Turn {
-    pub partials: u32,
     /// Includes log2(e), so that the softmax can use powers of two.
     pub query_scale: Real,
+    /// The rate and the period of [`crate::spec::Growth`].
+    pub growth: Option<(Real, u32)>,
     pub epsilon: Real,
+    pub norms_values: bool,
     pub row_pairs: u32,
     pub first_pair: u32,
+    /// How many of a head's values are turned.
+    pub dims: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]

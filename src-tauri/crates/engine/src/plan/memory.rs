@@ -4,7 +4,7 @@ use super::Limits;
 use crate::{EngineError, Result};
 
 /// WebGPU's coarsest alignment for the start of a binding.
-const BINDING_ALIGNMENT: u64 = 256;
+pub(super) const BINDING_ALIGNMENT: u64 = 256;
 /// Few buffers make submissions cheap, but phones find very large ones hard to place.
 const ARENA_BYTES: u64 = 256 << 20;
 
@@ -19,6 +19,8 @@ pub struct Arena {
 pub enum Role {
     Weights,
     Cache,
+    /// Apart from the cache, since wgpu copies only between buffers.
+    Snapshot,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -34,11 +36,16 @@ pub enum Scratch {
     Step,
     History,
     Angles,
+    Embedded,
+    LookedUp,
+    LayerInputs,
     Residual,
     Normed,
     Projected,
     Queries,
     Splits,
+    Convolved,
+    Scanned,
     Attended,
     Gate,
     Hidden,
@@ -61,6 +68,7 @@ impl Scratch {
 pub enum Region {
     Slice(Slice),
     Scratch(Scratch),
+    Within { scratch: Scratch, offset: u64, bytes: u64 },
 }
 
 impl From<Slice> for Region {

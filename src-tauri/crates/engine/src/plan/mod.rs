@@ -9,12 +9,15 @@ mod decode;
 pub mod format;
 mod geometry;
 pub mod kernel;
+mod layer_inputs;
 mod memory;
 mod outline;
 mod placed;
 mod placement;
 mod prefill;
+mod recurrence;
 mod sampler;
+mod state;
 mod tuning;
 
 use std::collections::BTreeMap;
@@ -44,6 +47,8 @@ pub struct Plan {
     pub arenas: Vec<Arena>,
     pub scratch: BTreeMap<Scratch, u64>,
     pub uploads: Vec<Upload>,
+    /// Each recurrent state, and where its snapshot is kept.
+    pub snapshots: Vec<[Slice; 2]>,
     pub kernels: Vec<Kernel>,
     pub programs: BTreeMap<Program, Vec<Dispatch>>,
     pub max_rows: u32,
@@ -60,7 +65,7 @@ pub enum Program {
     Decode {
         depth: u32,
     },
-    /// The layers for up to `rows` rows.
+    /// The layers for up to `rows` rows, which are all of one sequence or else each of its own.
     Prefill {
         rows: u32,
         one_sequence: bool,
@@ -153,7 +158,7 @@ impl Plan {
     }
 
     pub fn memory(&self) -> Memory {
-        let arenas = |role| {
+        let arenas = |role| -> u64 {
             self.arenas.iter().filter(|arena| arena.role == role).map(|arena| arena.bytes).sum()
         };
         let scratch = |output| {
@@ -162,7 +167,7 @@ impl Plan {
         };
         Memory {
             model: arenas(Role::Weights),
-            cache: arenas(Role::Cache),
+            cache: arenas(Role::Cache) + arenas(Role::Snapshot),
             compute: scratch(false),
             output: scratch(true),
         }

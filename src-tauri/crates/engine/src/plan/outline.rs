@@ -1,5 +1,7 @@
 //! A plan's sizes, without the time that writing out every layer's dispatches takes.
 
+use std::collections::HashSet;
+
 use super::builder::Builder;
 use super::{Limits, Plan, Tuning};
 use crate::spec::{Layer, ModelSpec};
@@ -15,26 +17,14 @@ impl Plan {
         tuning: &Tuning,
         settings: &Settings,
     ) -> Result<Memory> {
-        let mut distinct: Vec<Layer> = Vec::new();
-        for layer in &spec.layers[first_layer..] {
-            if !distinct.iter().any(|seen| same_shape(seen, layer)) {
-                distinct.push(layer.clone());
-            }
-        }
+        let mut seen = HashSet::new();
+        let layers = spec.layers[first_layer..].iter();
+        let distinct: Vec<Layer> =
+            layers.filter(|layer| seen.insert(layer.traits())).cloned().collect();
         let on_cpu = &spec.layers[..first_layer.min(1)];
         let thin = ModelSpec { layers: [on_cpu, &distinct].concat(), ..spec.clone() };
         let plan = Self::new(&thin, on_cpu.len(), limits, tuning, settings)?;
         let whole = Builder::new(spec, first_layer, limits, tuning, settings, plan.max_rows)?;
         Ok(Self { arenas: whole.plan.arenas, ..plan }.memory())
     }
-}
-
-fn same_shape(a: &Layer, b: &Layer) -> bool {
-    let shape = |layer: &Layer| {
-        let matrices = layer.matrices().map(|matrix| (matrix.ty, matrix.rows, matrix.columns));
-        let post_norms = [layer.attention.post_norm, layer.feed_forward.post_norm];
-        let attention = &layer.attention.body;
-        (matrices, post_norms.map(|norm| norm.is_some()), attention.head_dim, attention.state)
-    };
-    shape(a) == shape(b)
 }

@@ -1,11 +1,11 @@
-//! Where each part of a model and its cache lies on the GPU.
+//! Where each part of a model lies on the GPU.
 
-use super::format::Format;
-use super::kernel::{Epilogue, Heads};
-use super::memory::{Arenas, Role};
+use super::kernel::Epilogue;
+use super::memory::Arenas;
 use super::placement::{Content, Placer, Projection, RowOrder, Source};
-use super::{Limits, Scratch, Slice};
-use crate::spec::{Attention, Branch, FeedForward, Layer, ModelSpec, Pairing, State};
+use super::state::{CachePart, place_cache, place_state};
+use super::{Limits, Region, Scratch, Slice};
+use crate::spec::{Attention, Body, Branch, Convolution, Layer, ModelSpec, Pairing, Scan};
 use crate::{Result, Settings};
 
 /// A model's place on the GPU.
@@ -13,25 +13,30 @@ pub(super) struct Placed<'a> {
     /// Whether tokens are looked up here, in the output head, or else on the host.
     pub embeds: bool,
     pub frequencies: Slice,
-    pub layers: Vec<PlacedLayer<'a>>,
+    /// The projection and the norm of [`crate::spec::LayerInputs`].
+    pub layer_inputs: Option<(Projection, Slice)>,
+    pub branches: Vec<PlacedBranch<'a>>,
     pub output_norm: Slice,
     pub output: Projection,
 }
 
-pub(super) struct PlacedLayer<'a> {
-    pub attention: PlacedBranch,
-    pub spec: &'a Attention,
-    pub head_norms: Option<Slice>,
-    pub cache: Vec<CachePart>,
-    pub feed_forward: PlacedBranch,
-}
-
-pub(super) struct PlacedBranch {
-    pub norm: Slice,
+pub(super) struct PlacedBranch<'a> {
+    pub norm: Option<Slice>,
     /// The products that read the normed residual.
     pub inputs: Vec<Product>,
+    pub mixer: Option<Mixer<'a>>,
+    /// What the output product is called, and what it reads.
+    pub output_name: &'static str,
+    pub inner: Scratch,
     pub output: Projection,
-    pub post_norm: Option<Slice>,
+    pub post_norm: Option<PlacedPostNorm>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct PlacedPostNorm {
+    pub slice: Slice,
+    /// Whether the residual's factor follows the weights.
+    pub rescales: bool,
 }
 
 pub(super) struct Product {
@@ -41,10 +46,33 @@ pub(super) struct Product {
     pub output: Scratch,
 }
 
-pub(super) struct CachePart {
-    pub heads: Heads,
-    pub keys: Slice,
-    pub values: Slice,
+/// A body that takes dispatches of its own. The others are epilogues of their products.
+pub(super) enum Mixer<'a> {
+    Attention(PlacedAttention<'a>),
+    ShortConvolution(PlacedConvolution),
+    Scan(PlacedScan<'a>),
+}
+
+pub(super) struct PlacedAttention<'a> {
+    pub spec: &'a Attention,
+    pub biases: Option<Slice>,
+    pub head_norms: Option<Slice>,
+    pub cache: Vec<CachePart>,
+}
+
+pub(super) struct PlacedConvolution {
+    pub spec: Convolution,
+    /// And then any biases.
+    pub taps: Slice,
+    pub state: Slice,
+}
+
+pub(super) struct PlacedScan<'a> {
+    pub spec: &'a Scan,
+    pub convolution: PlacedConvolution,
+    pub of_heads: Slice,
+    pub norm: Slice,
+    pub state: Slice,
 }
 
 impl<'a> Placed<'a> {
@@ -55,23 +83,149 @@ impl<'a> Placed<'a> {
         limits: &Limits,
         settings: &Settings,
     ) -> Result<(Self, Placer)> {
-        let mut placer =
-            Placer { arenas: Arenas { list: Vec::new(), limits: *limits }, uploads: Vec::new() };
-        let output = placer.projection(&[Source::whole(spec.output)])?;
-        let layers = spec.layers[first_layer..].iter();
-        let placed = Placed {
+        let arenas = Arenas { list: Vec::new(), limits: *limits };
+        let mut placer = Placer { arenas, uploads: Vec::new(), snapshots: Vec::new() };
+        let layer_inputs = spec.layer_inputs.as_ref().map(|inputs| {
+            Result::Ok((
+                placer.projection(&[Source::whole(inputs.projection)])?,
+                placer.vector(inputs.norm)?,
+            ))
+        });
+        let mut placed = Placed {
+            layer_inputs: layer_inputs.transpose()?,
+            output: placer.projection(&[Source::whole(spec.output)])?,
             embeds: first_layer == 0 && spec.is_tied(),
-            frequencies: placer.words(
-                pairs_before(spec, spec.ropes.len()),
-                Content::Frequencies(spec.ropes.clone()),
-            )?,
-            layers: layers
-                .map(|layer| place_layer(&mut placer, spec, settings, layer))
-                .collect::<Result<_>>()?,
+            frequencies: placer.words(row_pairs(spec), Content::Frequencies(spec.ropes.clone()))?,
+            branches: Vec::new(),
             output_norm: placer.vector(spec.output_norm)?,
-            output,
         };
+        for branch in Layer::branches_of(&spec.layers[first_layer..]) {
+            let branch = placed.place(&mut placer, spec, settings, branch)?;
+            placed.branches.push(branch);
+        }
         Ok((placed, placer))
+    }
+
+    fn place(
+        &self,
+        placer: &mut Placer,
+        spec: &ModelSpec,
+        settings: &Settings,
+        branch: &'a Branch,
+    ) -> Result<PlacedBranch<'a>> {
+        let mut sources: Vec<_> = branch.inputs.iter().copied().map(Source::whole).collect();
+        let mut convolution = |&spec: &Convolution| {
+            let state = place_state(placer, spec.state_values(), settings)?;
+            let taps = placer.vectors(&spec.vectors())?;
+            Result::Ok(PlacedConvolution { spec, taps, state })
+        };
+        let (mixer, [input_name, output_name]) = match &branch.body {
+            Body::Attention(attention) => {
+                let placed =
+                    self.place_attention(placer, spec, settings, attention, &mut sources)?;
+                (Some(Mixer::Attention(placed)), ["q, k, v", "attention output"])
+            }
+            Body::ShortConvolution(short) => (
+                Some(Mixer::ShortConvolution(convolution(short)?)),
+                ["mixer input", "mixer output"],
+            ),
+            Body::Scan(scan) => {
+                let placed = PlacedScan {
+                    spec: scan,
+                    convolution: convolution(&scan.convolution)?,
+                    of_heads: placer.vectors(&scan.of_heads())?,
+                    norm: placer.vector(scan.norm)?,
+                    state: place_state(placer, scan.state_values(), settings)?,
+                };
+                (Some(Mixer::Scan(placed)), ["mixer input", "mixer output"])
+            }
+            Body::FeedForward(_) => (None, ["gate, up", "down"]),
+            Body::LayerInput { .. } => (None, ["layer input gate", "layer input output"]),
+        };
+
+        let mut product = |name, sources: &[Source], epilogue, output| {
+            Result::Ok(Product { name, weights: placer.projection(sources)?, epilogue, output })
+        };
+        let inputs = match (&branch.body, &branch.inputs[..]) {
+            (&Body::FeedForward(activation), &[gate, up]) if gate.ty == up.ty => {
+                let pair = [Source::Alternating(gate, up)];
+                vec![product(input_name, &pair, Epilogue::Pairs { activation }, Scratch::Hidden)?]
+            }
+            (&Body::FeedForward(activation), _) => vec![
+                product("gate", &sources[..1], Epilogue::Store, Scratch::Gate)?,
+                product("up", &sources[1..], Epilogue::Gate { activation }, Scratch::Hidden)?,
+            ],
+            (&Body::LayerInput { layer, activation }, _) => {
+                vec![product(
+                    input_name,
+                    &sources,
+                    Epilogue::Gated { activation, layer },
+                    Scratch::Hidden,
+                )?]
+            }
+            _ => vec![product(input_name, &sources, Epilogue::Store, Scratch::Projected)?],
+        };
+        let post_norm = branch.post_norm.map(|norm| {
+            let slice = placer.vectors(&norm.vectors())?;
+            Result::Ok(PlacedPostNorm { slice, rescales: norm.rescale.is_some() })
+        });
+        Ok(PlacedBranch {
+            post_norm: post_norm.transpose()?,
+            norm: branch.norm.map(|norm| placer.vector(norm)).transpose()?,
+            inputs,
+            output_name,
+            inner: if mixer.is_some() { Scratch::Attended } else { Scratch::Hidden },
+            mixer,
+            output: placer.projection(&[Source::whole(branch.output)])?,
+        })
+    }
+
+    /// Also orders the rows of the query and key `sources` for the rotation.
+    fn place_attention(
+        &self,
+        placer: &mut Placer,
+        spec: &ModelSpec,
+        settings: &Settings,
+        attention: &'a Attention,
+        sources: &mut [Source],
+    ) -> Result<PlacedAttention<'a>> {
+        let head_dim = attention.head_dim;
+        let order = match attention.rope.map(|rope| spec.ropes[rope]) {
+            Some(rope) if rope.pairing == Pairing::Halves => {
+                RowOrder::PairHalves { head_dim, dims: rope.dims }
+            }
+            _ => RowOrder::AsStored,
+        };
+        let mut turned = (attention.heads + attention.new_heads()) * head_dim;
+        for source in sources {
+            if turned > 0 {
+                *source = Source::One(*source.sample(), order);
+                turned -= source.rows();
+            }
+        }
+        // The third is of the values, which are not turned.
+        let mut vectors = |vectors: &[_]| {
+            let ordered = vectors.iter().copied().zip([order, order, RowOrder::AsStored]);
+            (!vectors.is_empty()).then(|| placer.ordered(ordered.collect())).transpose()
+        };
+        let (biases, head_norms) = (vectors(&attention.biases)?, vectors(&attention.head_norms)?);
+        let cache = if attention.shares_cache {
+            let owned = self.branches.iter().rev().find_map(|branch| match &branch.mixer {
+                Some(Mixer::Attention(owner)) if owner.spec.serves(attention) => Some(&owner.cache),
+                _ => None,
+            });
+            let parts = owned.expect("layers that share a cache stay together").iter();
+            parts.map(|part| part.read_by(attention)).collect()
+        } else {
+            place_cache(&mut placer.arenas, attention, settings)?
+        };
+        Ok(PlacedAttention { spec: attention, biases, head_norms, cache })
+    }
+}
+
+impl PlacedPostNorm {
+    pub fn binding(&self) -> (&'static str, Region) {
+        ("post_norm", self.slice.into())
     }
 }
 
@@ -80,108 +234,7 @@ pub(super) fn pairs_before(spec: &ModelSpec, rope: usize) -> u32 {
     spec.ropes[..rope].iter().map(|rope| rope.dims / 2).sum()
 }
 
-fn place_layer<'a>(
-    placer: &mut Placer,
-    spec: &ModelSpec,
-    settings: &Settings,
-    layer: &'a Layer,
-) -> Result<PlacedLayer<'a>> {
-    let attention = &layer.attention.body;
-    let order = match spec.ropes[attention.rope].pairing {
-        Pairing::Adjacent => RowOrder::AsStored,
-        Pairing::Halves => RowOrder::PairHalves { head_dim: attention.head_dim },
-    };
-    let heads = [
-        Source::One(attention.query, order),
-        Source::One(attention.key, order),
-        Source::whole(attention.value),
-    ];
-    let head_norms =
-        attention.head_norms.as_ref().map(|norms| placer.vectors(&[norms.query, norms.key], order));
-
-    let FeedForward { gate, up, activation } = layer.feed_forward.body;
-    let (pair, gate_alone, up_alone) =
-        ([Source::Alternating(gate, up)], [Source::whole(gate)], [Source::whole(up)]);
-    let expand: &[(_, &[Source], _, _)] = if gate.ty == up.ty {
-        &[("gate, up", &pair, Epilogue::Pairs { activation }, Scratch::Hidden)]
-    } else {
-        &[
-            ("gate", &gate_alone, Epilogue::Store, Scratch::Gate),
-            ("up", &up_alone, Epilogue::Gate { activation }, Scratch::Hidden),
-        ]
-    };
-    Ok(PlacedLayer {
-        attention: place_branch(
-            placer,
-            &layer.attention,
-            &[("q, k, v", &heads, Epilogue::Store, Scratch::Projected)],
-        )?,
-        spec: attention,
-        head_norms: head_norms.transpose()?,
-        cache: place_cache(&mut placer.arenas, attention, settings)?,
-        feed_forward: place_branch(placer, &layer.feed_forward, expand)?,
-    })
-}
-
-fn place_branch<Body>(
-    placer: &mut Placer,
-    branch: &Branch<Body>,
-    inputs: &[(&'static str, &[Source], Epilogue, Scratch)],
-) -> Result<PlacedBranch> {
-    let product = |&(name, sources, epilogue, output)| {
-        Ok(Product { name, weights: placer.projection(sources)?, epilogue, output })
-    };
-    Ok(PlacedBranch {
-        inputs: inputs.iter().map(product).collect::<Result<_>>()?,
-        norm: placer.vector(branch.norm)?,
-        output: placer.projection(&[Source::whole(branch.output)])?,
-        post_norm: branch.post_norm.map(|norm| placer.vector(norm)).transpose()?,
-    })
-}
-
-/// A cache that is larger than a binding is cut between KV heads.
-fn place_cache(
-    arenas: &mut Arenas,
-    attention: &Attention,
-    settings: &Settings,
-) -> Result<Vec<CachePart>> {
-    let &Attention { heads, kv_heads, head_dim, state, .. } = attention;
-    let (sequences, slots) =
-        (settings.sequences, state.slots(settings.context, settings.max_rows()));
-    let window = match state {
-        State::Ring { window } if window < settings.context => Some(window),
-        _ => None,
-    };
-    let [key_bits, value_bits] =
-        [settings.cache.keys, settings.cache.values].map(|ty| Format::of(ty).wide_bits);
-    // A block's scale takes a word, since two threads can't safely write the halves of one.
-    let values = u64::from(sequences) * u64::from(slots) * u64::from(head_dim);
-    let head_bytes =
-        |bits: u32| (values * u64::from(bits + u32::from(bits < 16)) / 8).next_multiple_of(16);
-    let per_part = (arenas.limits.binding_bytes / head_bytes(key_bits.max(value_bits)))
-        .clamp(1, kv_heads.into()) as u32;
-    let part = |first_kv_head: u32| {
-        let part_kv_heads = per_part.min(kv_heads - first_kv_head);
-        let mut allocate = |bits| {
-            arenas.allocate(
-                Role::Cache,
-                head_bytes(bits) * u64::from(part_kv_heads),
-                "the cache of one KV head",
-            )
-        };
-        let heads = Heads {
-            heads,
-            kv_heads,
-            head_dim,
-            first_kv_head,
-            part_kv_heads,
-            sequences,
-            slots,
-            window,
-            key_bits,
-            value_bits,
-        };
-        Ok(CachePart { heads, keys: allocate(key_bits)?, values: allocate(value_bits)? })
-    };
-    (0..kv_heads).step_by(per_part as usize).map(part).collect()
+/// The length of a row of angles, which are read two at a time.
+pub(super) fn row_pairs(spec: &ModelSpec) -> u32 {
+    pairs_before(spec, spec.ropes.len()).next_multiple_of(2)
 }

@@ -21,7 +21,7 @@ pub enum Content {
     /// Some rows of matrices of one type that are stacked as one, from `offset` in the slice.
     Rows { stack: Vec<Source>, rows: Range<u32>, offset: u64, planes: Vec<Plane> },
     /// As f32, one after another.
-    Vectors { vectors: Vec<Vector>, order: RowOrder },
+    Vectors(Vec<(Vector, RowOrder)>),
     /// Each rotation's frequencies, one after another.
     Frequencies(Vec<Rope>),
 }
@@ -37,21 +37,22 @@ pub enum Source {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RowOrder {
     AsStored,
-    /// Brings the two halves of each head together pair by pair. Doing so to both queries and keys
-    /// leaves their products alone, and leaves the kernels only one kind of rotation.
+    /// Brings the two halves of each head's first `dims` together pair by pair. Doing so to both
+    /// queries and keys leaves their products alone, and leaves the kernels only one kind of rotation.
     PairHalves {
         head_dim: u32,
+        dims: u32,
     },
 }
 
 impl RowOrder {
     pub fn stored(self, row: u32) -> u32 {
         match self {
-            Self::AsStored => row,
-            Self::PairHalves { head_dim } => {
+            Self::PairHalves { head_dim, dims } if row % head_dim < dims => {
                 let within = row % head_dim;
-                row - within + within / 2 + within % 2 * (head_dim / 2)
+                row - within + within / 2 + within % 2 * (dims / 2)
             }
+            _ => row,
         }
     }
 }
@@ -116,20 +117,29 @@ impl Part {
 pub(super) struct Placer {
     pub arenas: Arenas,
     pub uploads: Vec<Upload>,
+    pub snapshots: Vec<[Slice; 2]>,
 }
 
 impl Placer {
-    pub fn vectors(&mut self, vectors: &[Vector], order: RowOrder) -> Result<Slice> {
-        let len = vectors.iter().map(|vector| vector.len).sum();
-        self.words(len, Content::Vectors { vectors: vectors.to_vec(), order })
+    pub fn vectors(&mut self, vectors: &[Vector]) -> Result<Slice> {
+        self.ordered(vectors.iter().map(|&vector| (vector, RowOrder::AsStored)).collect())
+    }
+
+    pub fn ordered(&mut self, vectors: Vec<(Vector, RowOrder)>) -> Result<Slice> {
+        self.words(vectors.iter().map(|(vector, _)| vector.len).sum(), Content::Vectors(vectors))
     }
 
     pub fn vector(&mut self, vector: Vector) -> Result<Slice> {
-        self.vectors(&[vector], RowOrder::AsStored)
+        self.vectors(&[vector])
     }
 
+    /// In whole fours, as kernels may read them.
     pub fn words(&mut self, len: u32, content: Content) -> Result<Slice> {
-        let slice = self.arenas.allocate(Role::Weights, u64::from(len) * 4, "a norm")?;
+        let slice = self.arenas.allocate(
+            Role::Weights,
+            u64::from(len.next_multiple_of(4)) * 4,
+            "a norm",
+        )?;
         self.uploads.push(Upload { slice, content });
         Ok(slice)
     }

@@ -1,26 +1,41 @@
 //! A model as data: a typed list of layers, with no arithmetic and no GPU in it.
 
 mod architectures;
+mod attention;
+mod layer;
+mod parts;
 mod reader;
+mod recurrence;
 
 use headroom_gguf::{Header, TensorType};
 
-use crate::Result;
+pub(crate) use architectures::wanted_tensors;
+pub use attention::{Attention, Growth, Pairing, Rope, State, Yarn};
+pub use layer::{Activation, Body, Branch, Layer, PostNorm};
+pub(crate) use parts::MAX_HEAD_DIM;
+pub(crate) use reader::Wanted;
+pub use recurrence::{Columns, Convolution, Rule, Scan};
+
+use crate::{EngineError, Result};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ModelSpec {
     pub architecture: String,
     pub trained_context: u32,
-    /// Of every RMS norm.
+    /// Of the norms of the residual and of attention's heads.
     pub norm_epsilon: f32,
     pub embedding: Matrix,
     pub embedding_scale: f32,
+    pub layer_inputs: Option<LayerInputs>,
     /// The distinct rotations that the layers use.
     pub ropes: Vec<Rope>,
     pub layers: Vec<Layer>,
     pub output_norm: Vector,
     /// Equal to `embedding` where the two are tied.
     pub output: Matrix,
+    pub logit_scale: f32,
+    /// Scaled logits become `cap * tanh(logit / cap)`.
+    pub logit_cap: Option<f32>,
 }
 
 impl ModelSpec {
@@ -42,108 +57,64 @@ impl ModelSpec {
     pub fn vocabulary(&self) -> u32 {
         self.output.rows
     }
+
+    /// The matrices that are multiplied whole, with `layers` and perhaps the output head.
+    pub fn products(&self, layers: &[Layer], has_head: bool) -> Vec<Matrix> {
+        let inputs = self.layer_inputs.iter().filter(|_| !layers.is_empty());
+        let first = inputs.map(|inputs| inputs.projection);
+        let head = has_head.then_some(self.output);
+        first.chain(layers.iter().flat_map(Layer::matrices)).chain(head).collect()
+    }
+
+    /// The matrices that are only read a row at a time, on the host.
+    pub fn tables(&self) -> impl Iterator<Item = Matrix> + Clone {
+        let own = (!self.is_tied()).then_some(self.embedding);
+        own.into_iter().chain(self.layer_inputs.as_ref().map(|inputs| inputs.table))
+    }
+
+    pub fn attentions(&self) -> impl Iterator<Item = &Attention> {
+        self.layers.iter().filter_map(Layer::attention)
+    }
+
+    /// Whether some layer folds each token into a state, which can't be unfolded.
+    pub fn is_recurrent(&self) -> bool {
+        Layer::branches_of(&self.layers).any(|branch| branch.state_values() > 0)
+    }
+
+    /// The earlier layer whose cache a layer reads, if it has none of its own.
+    pub(crate) fn cache_owner(&self, layer: usize) -> Option<usize> {
+        let reader = self.layers[layer].attention().filter(|attention| attention.shares_cache)?;
+        let owns = |layer: &Layer| layer.attention().is_some_and(|own| own.serves(reader));
+        self.layers[..layer].iter().rposition(owns)
+    }
+
+    /// The fewest layers, short of none, that a GPU can take: those that share a cache stay together.
+    pub fn least_gpu_layers(&self) -> usize {
+        let first = (0..self.layers.len()).filter_map(|layer| self.cache_owner(layer)).min();
+        first.map_or(1, |first| self.layers.len() - first)
+    }
+
+    /// How many of the first layers stay on the CPU when a GPU takes `gpu_layers`, or else all.
+    pub(crate) fn layers_on_cpu(&self, gpu_layers: Option<u32>) -> Result<usize> {
+        let all = self.layers.len();
+        let wanted = gpu_layers.map_or(all, |count| all.min(count as usize));
+        if wanted > 0 && wanted < all && wanted < self.least_gpu_layers() {
+            let least = self.least_gpu_layers();
+            return Err(EngineError::InvalidRequest(format!(
+                "the last {least} layers share caches, so a GPU takes none or at least {least}, not {wanted}"
+            )));
+        }
+        Ok(all - wanted)
+    }
 }
 
+/// An input of its own for each layer: `(norm(projection · embedding / √width) + table[token] * √len) / √2`,
+/// where `len` is the norm's, and each layer has that many of the values.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Layer {
-    pub attention: Branch<Attention>,
-    pub feed_forward: Branch<FeedForward>,
-}
-
-/// `residual += post_norm(output · body(norm(residual)))`
-#[derive(Clone, Debug, PartialEq)]
-pub struct Branch<Body> {
+pub struct LayerInputs {
+    pub table: Matrix,
+    pub projection: Matrix,
     pub norm: Vector,
-    pub body: Body,
-    pub output: Matrix,
-    pub post_norm: Option<Vector>,
-}
-
-/// Causal grouped-query attention. Each head of Q and K is normed, if at all, and then turned.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Attention {
-    pub query: Matrix,
-    pub key: Matrix,
-    pub value: Matrix,
-    pub head_norms: Option<HeadNorms>,
-    pub heads: u32,
-    pub kv_heads: u32,
-    pub head_dim: u32,
-    /// Multiplies each query-key product.
-    pub scale: f32,
-    /// An index into [`ModelSpec::ropes`].
-    pub rope: usize,
-    pub state: State,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct HeadNorms {
-    pub query: Vector,
-    pub key: Vector,
-}
-
-/// What a layer remembers of a sequence.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum State {
-    /// Every position.
-    Full,
-    /// The latest `window` positions, the current one among them.
-    Ring { window: u32 },
-}
-
-impl State {
-    /// The cache slots that a sequence needs; position `p` lives in slot `p % slots`. A ring has
-    /// room for a whole chunk beyond its window, since a chunk is written before it is read.
-    pub fn slots(self, context: u32, chunk: u32) -> u32 {
-        match self {
-            Self::Full => context,
-            Self::Ring { window } => context.min(window.saturating_add(chunk)),
-        }
-    }
-
-    /// The earliest position that `position` attends to.
-    pub fn first_visible(self, position: u32) -> u32 {
-        match self {
-            Self::Full => 0,
-            Self::Ring { window } => (position + 1).saturating_sub(window),
-        }
-    }
-}
-
-/// `activation(gate · x) * (up · x)`
-#[derive(Clone, Debug, PartialEq)]
-pub struct FeedForward {
-    pub gate: Matrix,
-    pub up: Matrix,
-    pub activation: Activation,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
-pub enum Activation {
-    Silu,
-    /// The tanh form.
-    Gelu,
-}
-
-/// Rotary position embedding over a whole head.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Rope {
-    pub pairing: Pairing,
-    pub dims: u32,
-    pub base: f32,
-    /// Positions are divided by this.
-    pub stretch: f32,
-    /// Divides each pair's frequency.
-    pub factors: Option<Vector>,
-}
-
-/// Which two values of a head turn together.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Pairing {
-    /// `2i` and `2i + 1`.
-    Adjacent,
-    /// `i` and `i + dims / 2`.
-    Halves,
 }
 
 /// Weights in the file, row after row. `columns` is a multiple of 32.
@@ -158,6 +129,18 @@ pub struct Matrix {
 impl Matrix {
     pub fn row_bytes(&self) -> usize {
         self.ty.bytes_for(self.columns as usize)
+    }
+
+    pub fn bytes(&self) -> u64 {
+        u64::from(self.rows) * self.row_bytes() as u64
+    }
+
+    pub fn weights(&self) -> u64 {
+        u64::from(self.rows) * u64::from(self.columns)
+    }
+
+    pub(crate) fn part(&self, first_row: u32, rows: u32) -> Self {
+        Self { rows, offset: self.offset + u64::from(first_row) * self.row_bytes() as u64, ..*self }
     }
 }
 

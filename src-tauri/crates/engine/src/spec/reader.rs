@@ -2,201 +2,208 @@
 
 use std::collections::HashSet;
 
-use headroom_gguf::{FromValue, Header, TensorInfo};
+use headroom_gguf::{Array, FromValue, Header, Metadata, TensorType, Value};
 
-use super::{
-    Activation, Attention, Branch, FeedForward, HeadNorms, Layer, Matrix, ModelSpec, Pairing, Rope,
-    State, Vector,
-};
+use super::{Matrix, Vector};
 use crate::EngineError::{Inconsistent, Unsupported};
 use crate::Result;
 
-const MAX_LAYERS: u32 = 1024;
-const MAX_HEADS: u32 = 1024;
-const MAX_HEAD_DIM: u32 = 512;
-const MAX_WIDTH: u32 = 1 << 18;
 const MAX_VOCABULARY: u32 = 1 << 21;
+/// Keys that change the arithmetic without adding a tensor, unless they are 0.
+const FACTORS: [&str; 6] = [
+    "attention.scale",
+    "attention.temperature_scale",
+    "embedding_scale",
+    "final_logit_softcapping",
+    "logit_scale",
+    "residual_scale",
+];
 
 pub(super) struct Reader<'a> {
-    header: &'a Header,
-    architecture: &'a str,
-    used: HashSet<&'a str>,
+    metadata: &'a Metadata,
+    pub architecture: &'a str,
+    pub tensors: Tensors<'a>,
+    unread_factors: Vec<&'static str>,
+}
+
+pub(super) enum Tensors<'a> {
+    InFile {
+        header: &'a Header,
+        used: HashSet<&'a str>,
+    },
+    /// There is no file yet, so whatever is asked for is listed.
+    Wanted {
+        vocabulary: u32,
+        list: Vec<Wanted>,
+    },
+}
+
+pub(crate) struct Wanted {
+    pub name: String,
+    pub dims: Vec<u32>,
+    pub is_matrix: bool,
+}
+
+/// A key that holds one number for all layers, or one for each.
+struct ByLayer<'a>(&'a Value);
+
+impl<'a> FromValue<'a> for ByLayer<'a> {
+    const EXPECTED: &'static str = "any value";
+
+    fn from_value(value: &'a Value) -> Option<Self> {
+        Some(Self(value))
+    }
+}
+
+impl ByLayer<'_> {
+    fn at(&self, layer: usize) -> Option<u32> {
+        match self.0 {
+            Value::Array(Array::I32(list)) => (*list.get(layer)?).try_into().ok(),
+            Value::Array(Array::U32(list)) => list.get(layer).copied(),
+            Value::Array(Array::Bool(list)) => list.get(layer).map(|&flag| flag.into()),
+            one => u32::from_value(one),
+        }
+    }
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(header: &'a Header, architecture: &'a str) -> Self {
-        Self { header, architecture, used: HashSet::new() }
+    pub fn new(metadata: &'a Metadata, architecture: &'a str, tensors: Tensors<'a>) -> Self {
+        Self { metadata, architecture, tensors, unread_factors: FACTORS.to_vec() }
     }
 
-    /// A pre-norm decoder with rotary attention over the whole context and a SwiGLU feed-forward.
-    pub fn decoder(&mut self, pairing: Pairing) -> Result<ModelSpec> {
-        let width = self.size("embedding_length", None, MAX_WIDTH)?;
-        let heads = self.size("attention.head_count", None, MAX_HEADS)?;
-        let head_dim = self.size("attention.key_length", Some(width / heads), MAX_HEAD_DIM)?;
-        self.refuse_variations(head_dim)?;
-
-        let listed = self.header.tensor("token_embd.weight").and_then(|table| table.dims.get(1));
-        let vocabulary = in_range("the vocabulary", listed.copied().unwrap_or(1), MAX_VOCABULARY)?;
-        let embedding = self.matrix("token_embd", vocabulary, width)?;
-        let tied = self.header.tensor("output.weight").is_none();
-        Ok(ModelSpec {
-            architecture: self.architecture.to_owned(),
-            trained_context: self.size("context_length", None, u32::MAX)?,
-            norm_epsilon: self.positive("attention.layer_norm_rms_epsilon", 1e-5)?,
-            embedding,
-            embedding_scale: 1.0,
-            ropes: vec![self.rope(pairing, head_dim)?],
-            layers: (0..self.size("block_count", None, MAX_LAYERS)?)
-                .map(|index| self.layer(index, width, heads, head_dim))
-                .collect::<Result<_>>()?,
-            output_norm: self.vector("output_norm", width)?,
-            output: if tied { embedding } else { self.matrix("output", vocabulary, width)? },
-        })
-    }
-
-    pub fn add_head_norms(&mut self, spec: &mut ModelSpec) -> Result<()> {
-        for (index, layer) in (0..).zip(&mut spec.layers) {
-            let attention = &mut layer.attention.body;
-            attention.head_norms = Some(HeadNorms {
-                query: self.layer_vector(index, "attn_q_norm", attention.head_dim)?,
-                key: self.layer_vector(index, "attn_k_norm", attention.head_dim)?,
-            });
+    /// Refuses a tensor or a factor that nothing read: running without it would give wrong output.
+    pub fn finish(&self) -> Result<()> {
+        for key in &self.unread_factors {
+            self.expect(key, 0.0)?;
         }
-        Ok(())
-    }
-
-    /// Refuses a file with a tensor that nothing read: running without it would give wrong output.
-    pub fn finish(self) -> Result<()> {
-        match self.header.tensors().iter().find(|tensor| !self.used.contains(&*tensor.name)) {
+        let Tensors::InFile { header, used } = &self.tensors else { return Ok(()) };
+        match header.tensors().iter().find(|tensor| !used.contains(&*tensor.name)) {
             Some(tensor) => Err(Unsupported(format!("the tensor {:?}", tensor.name))),
             None => Ok(()),
         }
     }
 
     pub fn optional<T: FromValue<'a>>(&self, key: &str) -> Result<Option<T>> {
-        Ok(self.header.metadata.get(&self.full_key(key))?)
+        Ok(self.metadata.get(&self.full_key(key))?)
+    }
+
+    /// Refuses any other value than `plain`.
+    pub fn expect<T: FromValue<'a> + PartialEq + ToString>(
+        &self,
+        key: &str,
+        plain: T,
+    ) -> Result<()> {
+        match self.optional::<T>(key)?.filter(|found| *found != plain) {
+            Some(found) => {
+                Err(Unsupported(format!("{} = {}", self.full_key(key), found.to_string())))
+            }
+            None => Ok(()),
+        }
     }
 
     pub fn positive(&self, key: &str, default: f32) -> Result<f32> {
         let value = self.optional(key)?.unwrap_or(default);
-        if !(value.is_finite() && value > 0.0) {
+        if !(1e-20..=1e20).contains(&value) {
             return Err(Inconsistent(format!("{} is {value}", self.full_key(key))));
         }
         Ok(value)
     }
 
-    pub fn layer_vector(&mut self, layer: u32, name: &str, len: u32) -> Result<Vector> {
-        self.vector(&format!("blk.{layer}.{name}"), len)
+    /// A positive number, where a missing key and 0 both mean that there is none.
+    pub fn factor(&mut self, key: &str) -> Result<Option<f32>> {
+        self.unread_factors.retain(|unread| *unread != key);
+        let is_set = self.optional::<f32>(key)?.is_some_and(|value| value != 0.0);
+        is_set.then(|| self.positive(key, 1.0)).transpose()
     }
 
-    fn layer(&mut self, index: u32, width: u32, heads: u32, head_dim: u32) -> Result<Layer> {
-        let kv_heads = self.size("attention.head_count_kv", Some(heads), MAX_HEADS)?;
-        if !heads.is_multiple_of(kv_heads) {
-            return Err(Inconsistent(format!("{heads} heads can't share {kv_heads} KV heads")));
-        }
-        let hidden = self.size("feed_forward_length", None, MAX_WIDTH)?;
-        let name = |tensor: &str| format!("blk.{index}.{tensor}");
-        Ok(Layer {
-            attention: Branch {
-                norm: self.vector(&name("attn_norm"), width)?,
-                body: Attention {
-                    query: self.matrix(&name("attn_q"), heads * head_dim, width)?,
-                    key: self.matrix(&name("attn_k"), kv_heads * head_dim, width)?,
-                    value: self.matrix(&name("attn_v"), kv_heads * head_dim, width)?,
-                    head_norms: None,
-                    heads,
-                    kv_heads,
-                    head_dim,
-                    scale: (head_dim as f32).sqrt().recip(),
-                    rope: 0,
-                    state: State::Full,
-                },
-                output: self.matrix(&name("attn_output"), width, heads * head_dim)?,
-                post_norm: None,
-            },
-            feed_forward: Branch {
-                norm: self.vector(&name("ffn_norm"), width)?,
-                body: FeedForward {
-                    gate: self.matrix(&name("ffn_gate"), hidden, width)?,
-                    up: self.matrix(&name("ffn_up"), hidden, width)?,
-                    activation: Activation::Silu,
-                },
-                output: self.matrix(&name("ffn_down"), width, hidden)?,
-                post_norm: None,
-            },
-        })
-    }
-
-    fn rope(&mut self, pairing: Pairing, dims: u32) -> Result<Rope> {
-        let factor = self.optional("rope.scaling.factor")?.or(self.optional("rope.scale_linear")?);
-        let stretch = match self.optional("rope.scaling.type")?.unwrap_or("linear") {
-            "none" => 1.0,
-            "linear" => factor.filter(|factor: &f32| *factor > 0.0).unwrap_or(1.0),
-            other => return Err(Unsupported(format!("RoPE scaling of type {other:?}"))),
+    pub fn size(&self, key: &str, default: Option<u32>, limit: u32) -> Result<u32> {
+        let value = match default {
+            Some(default) => self.optional(key)?.unwrap_or(default),
+            None => self.metadata.require(&self.full_key(key))?,
         };
-        let has_factors = self.header.tensor("rope_freqs.weight").is_some();
-        let factors = has_factors.then(|| self.vector("rope_freqs", dims / 2)).transpose()?;
-        Ok(Rope {
-            pairing,
-            dims,
-            base: self.positive("rope.freq_base", 10_000.0)?,
-            stretch,
-            factors,
+        in_range(&self.full_key(key), value.into(), limit)
+    }
+
+    pub fn of_layer(&self, key: &str, layer: u32, default: Option<u32>) -> Result<u32> {
+        let found = self.optional::<ByLayer>(key)?.map_or(default, |all| all.at(layer as usize));
+        found.ok_or_else(|| {
+            Inconsistent(format!("{} has no number for layer {layer}", self.full_key(key)))
         })
     }
 
-    /// Refuses keys that change the arithmetic without adding a tensor.
-    fn refuse_variations(&self, head_dim: u32) -> Result<()> {
-        if !head_dim.is_multiple_of(16) {
-            return Err(Unsupported(format!("heads of {head_dim} values, not a multiple of 16")));
-        }
-        let expected = [
-            ("attention.value_length", head_dim),
-            ("rope.dimension_count", head_dim),
-            ("expert_count", 0),
-        ];
-        for (key, plain) in expected {
-            if let Some(found) = self.optional::<u32>(key)?.filter(|&found| found != plain) {
-                return Err(Unsupported(format!("{} = {found}", self.full_key(key))));
+    pub fn layer_size(
+        &self,
+        key: &str,
+        layer: u32,
+        default: Option<u32>,
+        limit: u32,
+    ) -> Result<u32> {
+        in_range(&self.full_key(key), self.of_layer(key, layer, default)?.into(), limit)
+    }
+
+    pub fn vocabulary(&self) -> Result<u32> {
+        let listed = match &self.tensors {
+            Tensors::InFile { header, .. } => {
+                let table = header.tensor("token_embd.weight");
+                table.and_then(|table| table.dims.get(1)).copied().unwrap_or(1)
             }
+            Tensors::Wanted { vocabulary, .. } => (*vocabulary).into(),
+        };
+        in_range("the vocabulary", listed, MAX_VOCABULARY)
+    }
+
+    /// `usual` says whether a typical file of this architecture has the tensor.
+    pub fn has(&self, name: &str, usual: bool) -> bool {
+        match &self.tensors {
+            Tensors::InFile { header, .. } => header.tensor(name).is_some(),
+            Tensors::Wanted { .. } => usual,
         }
-        for key in ["final_logit_softcapping", "attention.scale", "rope.scaling.attn_factor"] {
-            if let Some(found) = self.optional::<f32>(key)?.filter(|&found| found != 0.0) {
-                return Err(Unsupported(format!("{} = {found}", self.full_key(key))));
-            }
+    }
+
+    /// Accepts tensors that the model carries and never uses.
+    pub fn skip(&mut self, prefix: &str) {
+        if let Tensors::InFile { header, used } = &mut self.tensors {
+            let names = header.tensors().iter().map(|tensor| &*tensor.name);
+            used.extend(names.filter(|name| name.starts_with(prefix)));
         }
-        Ok(())
+    }
+
+    pub fn matrix(&mut self, name: &str, rows: u32, columns: u32) -> Result<Matrix> {
+        let (ty, offset) = self.tensor(format!("{name}.weight"), &[columns, rows], true)?;
+        if !columns.is_multiple_of(32) {
+            return Err(Unsupported(format!("rows of {columns} weights, not a multiple of 32")));
+        }
+        Ok(Matrix { ty, rows, columns, offset })
+    }
+
+    pub fn norm(&mut self, name: &str, len: u32) -> Result<Vector> {
+        self.vector(&format!("{name}.weight"), &[len])
+    }
+
+    /// All of a small tensor's values, by its whole name.
+    pub fn vector(&mut self, name: &str, dims: &[u32]) -> Result<Vector> {
+        let (ty, offset) = self.tensor(name.to_owned(), dims, false)?;
+        Ok(Vector { ty, len: dims.iter().product(), offset })
+    }
+
+    pub fn optional_vector(&mut self, name: &str, len: u32, usual: bool) -> Result<Option<Vector>> {
+        self.has(name, usual).then(|| self.vector(name, &[len])).transpose()
     }
 
     fn full_key(&self, key: &str) -> String {
         format!("{}.{key}", self.architecture)
     }
 
-    fn size(&self, key: &str, default: Option<u32>, limit: u32) -> Result<u32> {
-        let value = match default {
-            Some(default) => self.optional(key)?.unwrap_or(default),
-            None => self.header.metadata.require(&self.full_key(key))?,
+    fn tensor(&mut self, name: String, dims: &[u32], is_matrix: bool) -> Result<(TensorType, u64)> {
+        let (header, used) = match &mut self.tensors {
+            Tensors::InFile { header, used } => (*header, used),
+            Tensors::Wanted { list, .. } => {
+                list.push(Wanted { name, dims: dims.to_vec(), is_matrix });
+                return Ok((TensorType::F32, 0));
+            }
         };
-        in_range(&self.full_key(key), value.into(), limit)
-    }
-
-    fn matrix(&mut self, name: &str, rows: u32, columns: u32) -> Result<Matrix> {
-        let tensor = self.tensor(name, &[columns, rows])?;
-        if !columns.is_multiple_of(32) {
-            return Err(Unsupported(format!("rows of {columns} weights, not a multiple of 32")));
-        }
-        Ok(Matrix { ty: tensor.ty, rows, columns, offset: tensor.offset })
-    }
-
-    fn vector(&mut self, name: &str, len: u32) -> Result<Vector> {
-        let tensor = self.tensor(name, &[len])?;
-        Ok(Vector { ty: tensor.ty, len, offset: tensor.offset })
-    }
-
-    fn tensor(&mut self, name: &str, dims: &[u32]) -> Result<&'a TensorInfo> {
-        let name = format!("{name}.weight");
         let missing = || Inconsistent(format!("it lacks the tensor {name:?}"));
-        let tensor = self.header.tensor(&name).ok_or_else(missing)?;
+        let tensor = header.tensor(&name).ok_or_else(missing)?;
         let dim = |axis: usize| dims.get(axis).map_or(1, |&dim| u64::from(dim));
         if (0..4).any(|axis| tensor.dims.get(axis).copied().unwrap_or(1) != dim(axis)) {
             let found = &tensor.dims;
@@ -204,12 +211,12 @@ impl<'a> Reader<'a> {
                 "{name:?} is {found:?} where its metadata says {dims:?}"
             )));
         }
-        self.used.insert(&tensor.name);
-        Ok(tensor)
+        used.insert(&tensor.name);
+        Ok((tensor.ty, tensor.offset))
     }
 }
 
-fn in_range(what: &str, value: u64, limit: u32) -> Result<u32> {
+pub(super) fn in_range(what: &str, value: u64, limit: u32) -> Result<u32> {
     match u32::try_from(value) {
         Ok(size) if (1..=limit).contains(&size) => Ok(size),
         _ => Err(Inconsistent(format!("{what} is {value}, outside 1 to {limit}"))),

@@ -1,7 +1,8 @@
 use headroom_engine::gpu::{Gpu, GpuOptions};
 use headroom_engine::plan::{Fragment, Limits, Plan, Program, Tile, Tuning};
+use headroom_engine::spec::ModelSpec;
 use headroom_engine::standin::StandIn;
-use headroom_engine::{CacheTypes, Sampling, Settings};
+use headroom_engine::{CacheTypes, Cancel, Sampling, Session, Settings};
 use headroom_gguf::TensorType::{self, *};
 
 use crate::support::*;
@@ -13,7 +14,8 @@ fn exact(tuning: &mut Tuning) {
 #[test]
 fn architectures_agree_through_prefill_and_decode() {
     for backend in both(exact) {
-        for architecture in ["llama", "qwen3", "gemma3"] {
+        for architecture in ModelSpec::architectures() {
+            println!("{architecture}");
             let model = StandIn::tiny(architecture, &[F16]).build().unwrap();
             assert_agrees(
                 &model,
@@ -166,10 +168,21 @@ fn partial_offload_agrees() {
 }
 
 #[test]
+fn layers_that_share_a_cache_are_offloaded_together() {
+    let model = StandIn::tiny("gemma4", &[F16]).build().unwrap();
+    let settings = |layers| Settings { gpu_layers: Some(layers), ..all_logits(64, 16) };
+    let backend = open(GpuOptions::default(), exact);
+    assert_agrees(&model, &backend, &settings(4), &[20, 1, 1], HALF_ERROR);
+    let refused = Session::load(&model, &backend, &settings(3), &Cancel::default(), &mut |_| {});
+    assert!(refused.err().unwrap().to_string().contains("none or at least 4, not 3"));
+}
+
+#[test]
 fn sequences_in_one_step_give_what_each_gives_alone() {
-    let model = StandIn::tiny("gemma3", &[F16]).build().unwrap();
     let settings = Settings { sequences: 3, ..Settings::with_context(64) };
-    for backend in both(exact) {
+    let architectures = ["gemma3", "gemma4", "lfm2", "granitehybrid", "qwen35", "mistral3"];
+    for (architecture, backend) in architectures.into_iter().zip(both(exact).into_iter().cycle()) {
+        let model = StandIn::tiny(architecture, &[F16]).build().unwrap();
         let replies = [session(&model, &backend, &settings), reference(&model, &settings)].map(
             |mut session| {
                 let feed = |sequence: u32| {
@@ -184,7 +197,7 @@ fn sequences_in_one_step_give_what_each_gives_alone() {
                 sampled
             },
         );
-        assert_eq!(replies[0], replies[1]);
+        assert_eq!(replies[0], replies[1], "{architecture}");
     }
 }
 
@@ -208,6 +221,8 @@ fn cooperative_matrices_agree_where_they_are_offered() {
         window: 20,
         ..StandIn::tiny("gemma3", &[Q4_K, Q8_0, Q8_0, Q8_0, F16])
     };
+    let gated = StandIn { architecture: "qwen35", global_layers: 1, head_dim: 32, ..shape.clone() };
+    assert_agrees(&gated.build().unwrap(), &backend, &all_logits(64, 32), &[29], HALF_ERROR);
     // Steep scores make the flash kernel move its anchors.
     for sharpness in [1.0, 12.0] {
         let model = StandIn { sharpness, ..shape.clone() }.build().unwrap();

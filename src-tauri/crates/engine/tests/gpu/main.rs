@@ -2,6 +2,7 @@
 
 mod agreement;
 mod memory;
+mod recurrence;
 mod reports;
 mod sampling;
 mod sessions;

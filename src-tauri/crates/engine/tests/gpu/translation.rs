@@ -34,6 +34,12 @@ fn kernels(limits: &Limits, tuning: &Tuning) -> HashSet<Kernel> {
         (StandIn { head_dim: 256, window: 512, ..StandIn::tiny("gemma3", &[Q5_0]) }, 2),
         (StandIn::tiny("llama", &TensorType::ALL), 1),
         (wide, 1),
+        (StandIn::tiny("qwen2", &[Q8_0]), 1),
+        (StandIn::tiny("mistral3", &[Q8_0]), 1),
+        (StandIn::tiny("lfm2", &[Q8_0]), 2),
+        (StandIn { head_dim: 512, ..StandIn::tiny("gemma4", &[Q8_0]) }, 1),
+        (StandIn { head_dim: 256, ..StandIn::tiny("qwen35", &[Q8_0]) }, 2),
+        (StandIn { width: 1536, head_dim: 128, ..StandIn::tiny("granitehybrid", &[Q8_0]) }, 1),
     ];
     let plan = |(shape, sequences): (StandIn, u32)| {
         let settings = Settings {

@@ -53,7 +53,7 @@ fn assert_matches_reference(stand_in: &StandIn, tokens: usize, chunks: &[u32]) {
 }
 
 #[test]
-fn every_architecture_matches_the_reference_in_any_chunks() {
+fn dense_architectures_match_the_reference_in_any_chunks() {
     for architecture in ["llama", "qwen3", "gemma3"] {
         assert_matches_reference(&StandIn::tiny(architecture, &[F16]), 150, &[512, 67, 19, 3, 1]);
     }
@@ -104,9 +104,17 @@ fn the_number_of_threads_changes_no_bit() {
 
 #[test]
 fn sequences_in_one_step_get_the_tokens_they_would_alone() {
-    let model = tiny("gemma3");
     let sampling = Sampling { repetition_penalty: 1.5, ..Sampling::default() };
-    for sequences in [3, 35] {
+    let cases = [
+        ("gemma3", 3),
+        ("gemma3", 35),
+        ("gemma4", 3),
+        ("lfm2", 3),
+        ("granitehybrid", 3),
+        ("qwen35", 3),
+    ];
+    for (architecture, sequences) in cases {
+        let model = tiny(architecture);
         let prompt = |sequence: u32| random_tokens(sequence.into(), 1 + sequence as usize);
         let mut batch = load(&model, &Settings { sequences, ..safe(64) });
         let mut made: Vec<Vec<u32>> =
@@ -123,7 +131,7 @@ fn sequences_in_one_step_get_the_tokens_they_would_alone() {
                 ControlFlow::Continue(())
             };
             load(&model, &safe(64)).generate(&prompt(sequence), 5, &sampling, &mut keep).unwrap();
-            assert_eq!(made, alone, "sequence {sequence} of {sequences}");
+            assert_eq!(made, alone, "{architecture}: sequence {sequence} of {sequences}");
         }
     }
 }

@@ -1,9 +1,10 @@
 //! The forward pass in plain f64, a token at a time, sharing no arithmetic with the executor.
+//! It covers llama, qwen3 and gemma3. The conformance tests compare all architectures with llama.cpp.
 
 use half::f16;
 
 use crate::Model;
-use crate::spec::{Activation, Attention, Branch, Matrix, Pairing, State, Vector};
+use crate::spec::{Activation, Attention, Body, Branch, Layer, Matrix, Pairing, State, Vector};
 
 /// The logits after each of `tokens`, end to end.
 pub fn logits(model: &Model, tokens: &[u32]) -> Vec<f32> {
@@ -13,47 +14,51 @@ pub fn logits(model: &Model, tokens: &[u32]) -> Vec<f32> {
         embedding[token as usize].iter().map(|x| x * f64::from(spec.embedding_scale)).collect()
     };
     let mut residuals: Table = tokens.iter().map(embed).collect();
-    for layer in &spec.layers {
-        add_branch(model, &layer.attention, &mut residuals, |body, x| attend(model, body, x));
-        add_branch(model, &layer.feed_forward, &mut residuals, |body, x| {
-            let activate = |(&g, up): (&f64, &f64)| match body.activation {
-                Activation::Silu => up * g / (1.0 + (-g).exp()),
-                Activation::Gelu => {
-                    let inner = (2.0 / std::f64::consts::PI).sqrt() * (g + 0.044715 * g.powi(3));
-                    up * 0.5 * g * (1.0 + inner.tanh())
-                }
-            };
-            let (gates, ups) = (product(model, &body.gate, x), product(model, &body.up, x));
-            gates.iter().zip(&ups).map(|(g, u)| g.iter().zip(u).map(activate).collect()).collect()
-        });
-    }
+    Layer::branches_of(&spec.layers).for_each(|branch| add_branch(model, branch, &mut residuals));
     let normed = norm(model, &spec.output_norm, &residuals);
     product(model, &spec.output, &normed).concat().into_iter().map(|x| x as f32).collect()
 }
 
 type Table = Vec<Vec<f64>>;
 
-fn add_branch<Body>(
-    model: &Model,
-    branch: &Branch<Body>,
-    residuals: &mut Table,
-    body: impl Fn(&Body, &Table) -> Table,
-) {
-    let inner = body(&branch.body, &norm(model, &branch.norm, residuals));
+fn add_branch(model: &Model, branch: &Branch, residuals: &mut Table) {
+    let normed = norm(model, &branch.norm.unwrap(), residuals);
+    let inputs: Vec<_> =
+        branch.inputs.iter().map(|matrix| product(model, matrix, &normed)).collect();
+    let inner = match &branch.body {
+        Body::Attention(attention) => attend(model, attention, inputs.try_into().unwrap()),
+        Body::FeedForward(activation) => {
+            let activate = |(&g, up): (&f64, &f64)| match activation {
+                Activation::Silu => up * g / (1.0 + (-g).exp()),
+                Activation::Gelu => {
+                    let inner = (2.0 / std::f64::consts::PI).sqrt() * (g + 0.044715 * g.powi(3));
+                    up * 0.5 * g * (1.0 + inner.tanh())
+                }
+            };
+            inputs[0]
+                .iter()
+                .zip(&inputs[1])
+                .map(|(g, u)| g.iter().zip(u).map(activate).collect())
+                .collect()
+        }
+        other => panic!("no reference for {other:?}"),
+    };
     let mut out = product(model, &branch.output, &inner);
-    if let Some(weights) = &branch.post_norm {
-        out = norm(model, weights, &out);
+    if let Some(post_norm) = &branch.post_norm {
+        out = norm(model, &post_norm.weights, &out);
     }
     residuals.iter_mut().flatten().zip(out.concat()).for_each(|(sum, new)| *sum += new);
 }
 
-fn attend(model: &Model, attention: &Attention, input: &Table) -> Table {
-    let [mut queries, mut keys, mut values] =
-        [attention.query, attention.key, attention.value].map(|m| product(model, &m, input));
-    if let Some(norms) = &attention.head_norms {
-        (queries, keys) = (norm(model, &norms.query, &queries), norm(model, &norms.key, &keys));
+fn attend(
+    model: &Model,
+    attention: &Attention,
+    [mut queries, mut keys, mut values]: [Table; 3],
+) -> Table {
+    if let [query, key] = &attention.head_norms[..] {
+        (queries, keys) = (norm(model, query, &queries), norm(model, key, &keys));
     }
-    let (rope, dim) = (&model.spec().ropes[attention.rope], attention.head_dim as usize);
+    let (rope, dim) = (&model.spec().ropes[attention.rope.unwrap()], attention.head_dim as usize);
     for (position, (query, key)) in queries.iter_mut().zip(&mut keys).enumerate() {
         for head in query.chunks_mut(dim).chain(key.chunks_mut(dim)) {
             for pair in 0..dim / 2 {
@@ -70,7 +75,7 @@ fn attend(model: &Model, attention: &Attention, input: &Table) -> Table {
     keys.iter_mut().chain(&mut values).flatten().for_each(|x| *x = f16::from_f64(*x).to_f64());
 
     let group = (attention.heads / attention.kv_heads) as usize;
-    let mut out = vec![vec![0.0; queries[0].len()]; input.len()];
+    let mut out = vec![vec![0.0; queries[0].len()]; queries.len()];
     for (position, out) in out.iter_mut().enumerate() {
         let seen = (0..=position).filter(|earlier| match attention.state {
             State::Full => true,

@@ -1,9 +1,11 @@
 //! Models of any shape with seeded random weights, for measuring a device and for tests.
 
+mod keys;
+
 use half::f16;
 use headroom_gguf::{Gguf, Header, Metadata, TensorInfo, TensorType, Writer};
 
-use crate::spec::ModelSpec;
+use crate::spec::{ModelSpec, Wanted, wanted_tensors};
 use crate::{Model, Result};
 
 /// A prime, so that the rows of a matrix tiled from this many blocks all differ.
@@ -21,8 +23,12 @@ pub struct StandIn {
     pub vocabulary: u32,
     /// Whether the output head is the embedding.
     pub tied: bool,
-    /// Of gemma3's sliding layers.
+    /// Of the Gemmas' sliding layers, and mistral3's original context.
     pub window: u32,
+    /// How many of a hybrid's or gemma4's layers attend to the whole context.
+    pub global_layers: u32,
+    /// How many of gemma4's last layers share a cache.
+    pub shared_layers: u32,
     /// Multiplies the query norms' weights, and so the attention scores.
     pub sharpness: f32,
     /// The matrices take these in turn: the embedding, then Q, K, V, output, gate, up and down.
@@ -34,7 +40,11 @@ impl StandIn {
     pub fn tiny(architecture: &'static str, types: &[TensorType]) -> Self {
         Self {
             architecture,
-            layers: if architecture == "gemma3" { 6 } else { 2 },
+            layers: match architecture {
+                "gemma3" | "gemma4" => 6,
+                "smollm3" | "lfm2" | "granitehybrid" | "qwen35" => 4,
+                _ => 2,
+            },
             width: 256,
             heads: 4,
             kv_heads: 2,
@@ -43,6 +53,8 @@ impl StandIn {
             vocabulary: 301,
             tied: true,
             window: 24,
+            global_layers: 2,
+            shared_layers: 2,
             sharpness: 1.0,
             types: types.to_vec(),
         }
@@ -65,8 +77,7 @@ impl StandIn {
         let mut writer = Writer::new(Vec::new(), &self.metadata(metadata), &tensors)?;
         let mut random = fastrand::Rng::with_seed(1);
         for tensor in &tensors {
-            let gain = if tensor.name.contains("attn_q_norm") { self.sharpness } else { 1.0 };
-            let pattern = random_blocks(tensor, gain, &mut random)?;
+            let pattern = random_blocks(tensor, self.mean(tensor), &mut random)?;
             for start in (0..tensor.bytes as usize).step_by(pattern.len()) {
                 writer.write(&pattern[..pattern.len().min(tensor.bytes as usize - start)])?;
             }
@@ -74,67 +85,48 @@ impl StandIn {
         Ok(writer.finish()?)
     }
 
-    fn metadata(&self, mut metadata: Metadata) -> Metadata {
-        metadata.insert("general.architecture", self.architecture);
-        let sizes = [
-            ("context_length", 32768),
-            ("block_count", self.layers),
-            ("embedding_length", self.width),
-            ("feed_forward_length", self.hidden),
-            ("attention.head_count", self.heads),
-            ("attention.head_count_kv", self.kv_heads),
-            ("attention.key_length", self.head_dim),
-            ("attention.sliding_window", self.window),
-        ];
-        for (key, size) in sizes {
-            metadata.insert(format!("{}.{key}", self.architecture), size);
+    fn tensors(&self) -> Result<Vec<TensorInfo>> {
+        let mut wanted = wanted_tensors(&self.metadata(Metadata::default()), self.vocabulary)?;
+        if !self.tied {
+            wanted.insert(
+                1,
+                Wanted {
+                    name: "output.weight".into(),
+                    dims: wanted[0].dims.clone(),
+                    is_matrix: true,
+                },
+            );
         }
-        metadata
+        let mut types = self.types.iter().copied().cycle();
+        let tensor = |Wanted { name, dims, is_matrix }| {
+            let ty = if is_matrix { types.next() } else { None };
+            let dims = dims.into_iter().map(u64::from).collect();
+            Ok(TensorInfo::new(name, dims, ty.unwrap_or(TensorType::F32))?)
+        };
+        wanted.into_iter().map(tensor).collect()
     }
 
-    fn tensors(&self) -> Result<Vec<TensorInfo>> {
-        let Self { width, hidden, head_dim, .. } = *self;
-        let (queries, keys) = (self.heads * head_dim, self.kv_heads * head_dim);
-        let mut layer = vec![
-            ("attn_q", vec![width, queries]),
-            ("attn_k", vec![width, keys]),
-            ("attn_v", vec![width, keys]),
-            ("attn_output", vec![queries, width]),
-            ("ffn_gate", vec![width, hidden]),
-            ("ffn_up", vec![width, hidden]),
-            ("ffn_down", vec![hidden, width]),
-            ("attn_norm", vec![width]),
-            ("ffn_norm", vec![width]),
-        ];
-        if self.architecture != "llama" {
-            layer.extend(["attn_q_norm", "attn_k_norm"].map(|name| (name, vec![head_dim])));
+    /// What a tensor's values lie around, unless it weighs inputs.
+    fn mean(&self, tensor: &TensorInfo) -> Option<f32> {
+        let is = |ending| tensor.name.ends_with(ending);
+        if is("attn_q_norm.weight") {
+            // Gemma 4 leaves it to this norm to scale the scores.
+            let unscaled = if self.architecture == "gemma4" { tensor.dims[0] as f32 } else { 1.0 };
+            Some(self.sharpness / unscaled.sqrt())
+        } else if is("ssm_a") {
+            Some(-1.0)
+        } else if is("ssm_dt.bias") {
+            Some(-3.0)
+        } else {
+            (tensor.dims.len() == 1 || is("ssm_d") || is("ssm_norm.weight")).then_some(1.0)
         }
-        if self.architecture == "gemma3" {
-            layer.extend(["post_attention_norm", "post_ffw_norm"].map(|name| (name, vec![width])));
-        }
-        let ends = [("token_embd", vec![width, self.vocabulary]), ("output_norm", vec![width])];
-        let layers = (0..self.layers).flat_map(|index| {
-            layer.iter().map(move |(name, dims)| (format!("blk.{index}.{name}"), dims.clone()))
-        });
-        let mut types = self.types.iter().copied().cycle();
-        let tensor = |(name, dims): (String, Vec<u32>)| {
-            let ty = if dims.len() == 2 { types.next() } else { None };
-            let dims = dims.into_iter().map(u64::from).collect();
-            Ok(TensorInfo::new(format!("{name}.weight"), dims, ty.unwrap_or(TensorType::F32))?)
-        };
-        ends.into_iter()
-            .chain((!self.tied).then(|| ("output", vec![width, self.vocabulary])))
-            .map(|(name, dims)| (name.to_owned(), dims))
-            .chain(layers)
-            .map(tensor)
-            .collect()
     }
 }
 
-/// Blocks to tile a tensor with: norms near `norm_gain`, and matrices that keep activations near unit variance.
+/// Blocks to tile a tensor with: values near `mean`, or else weights that keep activations near unit variance.
 fn random_blocks(
     tensor: &TensorInfo,
-    norm_gain: f32,
+    mean: Option<f32>,
     random: &mut fastrand::Rng,
 ) -> Result<Vec<u8>> {
     let ty = tensor.ty;
@@ -143,11 +135,7 @@ fn random_blocks(
     // Where a block's f16 scale and minimum are, and its weights' deviation when the scale is 1.
     let (scale_at, min, spread) = match ty {
         TensorType::F32 | TensorType::F16 | TensorType::BF16 => {
-            let (mean, span) = if tensor.dims.len() == 1 {
-                (norm_gain, norm_gain)
-            } else {
-                (0.0, 3.5 * deviation)
-            };
+            let (mean, span) = mean.map_or((0.0, 3.5 * deviation), |mean| (mean, mean));
             let values: Vec<f32> = (0..count).map(|_| mean + span * (random.f32() - 0.5)).collect();
             let mut bytes = Vec::new();
             ty.quantize(&values, &mut bytes)?;
