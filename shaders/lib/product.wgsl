@@ -52,7 +52,7 @@ fn product{{ s }}(raw: Raw{{ s }}, x: Input) -> f32 {
     centred[{{ i // 4 }}] += dot(unpack_halves(biased{{ s }}(unit.quants[{{ i // 4 }}][{{ i % 4 }}])), bitcast<vec4f>(x.planes[{{ i }}]));
     #endfor
     #endif
-    return dot(unit.scale, centred){{ " - dot(unit.minimum, x.sums)" if format.scales in ["SixBitMins", "Nibbles"] }};
+    return dot(unit.scale, centred){{ " - dot(unit.minimum, x.sums)" if format.scales in ["HalfPair", "Magnitude", "SixBitMins", "Nibbles"] }};
     #else
     let values = values{{ s }}(raw);
     var sums = vec4f();

@@ -17,7 +17,7 @@ from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
 
-import gguf
+import tensor_types
 from compare_logits import Oracle, run
 from standin_model import write_stand_in
 
@@ -40,7 +40,6 @@ ARCHITECTURES = {
     "gemma4": ("Q4_K_M",),
     "gemma4-lean": (),
 }
-OTHER_TYPES = ("F32", "BF16", "Q5_0", "Q2_K", "Q3_K", "Q5_K", "Q6_K")
 # Past a window, two full chunks and 1,024 positions. Only F16's allowance shows small faults.
 LONG, SHORT = 1100, 70
 UNDER_WEBGPU_LIMITS = {("llama", "Q4_K_M"), ("qwen3", "F16"), ("gemma3", "Q8_0")}
@@ -58,12 +57,6 @@ def stand_in(oracle: Oracle, architecture: str, tensor_type: str) -> Path:
         write_stand_in(architecture, source)
     if tensor_type in COMMON_TYPES:
         oracle.quantize(source, model, tensor_type)
-    elif tensor_type in OTHER_TYPES:
-        # A preset mixes types, and may hold none of the one that it is named for.
-        oracle.quantize("--pure", "--token-embedding-type", tensor_type, source, model, tensor_type)
-        found = {tensor.tensor_type.name for tensor in gguf.GGUFReader(model).tensors if len(tensor.shape) == 2}
-        if found != {tensor_type}:
-            sys.exit(f"{model.name} holds {found}")
     return model
 
 
@@ -108,9 +101,8 @@ def check_real_model(oracle: Oracle, headroom: str, devices: list[str]) -> Itera
 
 def checks_by_name() -> dict[str, Check]:
     cases = [(architecture, name) for architecture, presets in ARCHITECTURES.items() for name in ("F16", *presets)]
-    cases += [("llama", name) for name in OTHER_TYPES]
     checks: dict[str, Check] = {":".join(case): partial(check_stand_in, case) for case in cases}
-    return checks | {"split": check_split_model, "real": check_real_model}
+    return checks | tensor_types.CHECKS | {"split": check_split_model, "real": check_real_model}
 
 
 def main() -> None:

@@ -90,6 +90,7 @@ mod tests {
                 width: 256 * random.u32(1..9),
                 hidden: 256 * random.u32(1..33),
                 vocabulary: random.u32(100..200_000),
+                head_dim: 128,
                 window: 512,
                 ..StandIn::tiny(architecture, &types[..random.usize(1..=5)])
             };

@@ -1,14 +1,15 @@
-//! Reads every quantised block type into one common form.
+//! Reads every block type that has a quant for each weight into one common form.
 
 use half::{bf16, f16};
 
-use crate::TensorType;
+use crate::{IQ4_LEVELS, TensorType};
 
 /// Weights that share one sub-scale and one sub-minimum.
 pub const SUB_BLOCK: usize = 16;
 
 /// One block, without loss. Weight `i`, in sub-block `s = i / SUB_BLOCK`, is
-/// `scale * sub_scales[s] * (quants[i] - zero_point) - min * sub_mins[s]`.
+/// `scale * sub_scales[s] * (quants[i] - zero_point) - min * sub_mins[s]`. In a type with
+/// levels, the quant's level takes its place.
 #[derive(Clone, Debug)]
 pub struct Unpacked {
     pub scale: f16,
@@ -42,19 +43,24 @@ impl TensorType {
         }
     }
 
-    /// Reads one block of a quantised type. Fields that the type lacks are left as they are.
+    /// Reads one block of a type with no codebook. Fields that the type lacks are left as they are.
     #[inline(always)]
     pub fn unpack(self, block: &[u8], out: &mut Unpacked) {
         let half_at = |at: usize| f16::from_le_bytes([block[at], block[at + 1]]);
         let quants = &mut out.quants[..self.block_len()];
         quants.fill(0);
         match self {
-            Self::F32 | Self::F16 | Self::BF16 => unreachable!("{self} has no blocks"),
+            Self::Q1_0 => {
+                // Plus or minus the scale.
+                (out.scale, out.min) = (half_at(0), half_at(0));
+                (out.sub_scales, out.sub_mins) = ([2; 16], [1; 16]);
+                add_field::<1, 1>(&block[2..18], 0, quants);
+            }
             Self::Q8_0 => {
                 out.scale = half_at(0);
                 add_field::<8, 32>(&block[2..34], 0, quants);
             }
-            Self::Q4_0 => {
+            Self::Q4_0 | Self::IQ4_NL => {
                 out.scale = half_at(0);
                 add_field::<4, 16>(&block[2..18], 0, quants);
             }
@@ -62,6 +68,13 @@ impl TensorType {
                 out.scale = half_at(0);
                 add_field::<1, 1>(&block[2..6], 4, quants);
                 add_field::<4, 16>(&block[6..22], 0, quants);
+            }
+            Self::Q4_1 | Self::Q5_1 => {
+                (out.scale, out.min, out.sub_mins) = (half_at(0), -half_at(2), [1; 16]);
+                if self == Self::Q5_1 {
+                    add_field::<1, 1>(&block[4..8], 4, quants);
+                }
+                add_field::<4, 16>(&block[block.len() - 16..], 0, quants);
             }
             Self::Q2_K => {
                 (out.scale, out.min) = (half_at(80), half_at(82));
@@ -96,6 +109,15 @@ impl TensorType {
                 add_field::<2, 32>(&block[128..192], 4, quants);
                 out.sub_scales = std::array::from_fn(|s| block[192 + s] as i8);
             }
+            Self::IQ4_XS => {
+                out.scale = half_at(0);
+                add_field::<4, 16>(&block[8..136], 0, quants);
+                let mut biased = [0; 8];
+                add_field::<2, 1>(&block[2..4], 4, &mut biased);
+                add_field::<4, 1>(&block[4..8], 0, &mut biased);
+                out.sub_scales = std::array::from_fn(|s| biased[s / 2] - 32);
+            }
+            _ => unreachable!("{self} has no quants"),
         }
     }
 
@@ -110,8 +132,12 @@ impl TensorType {
                 let mut unpacked = Unpacked::default();
                 let blocks = bytes.chunks_exact(self.block_bytes());
                 for (block, values) in blocks.zip(out.chunks_exact_mut(self.block_len())) {
-                    self.unpack(block, &mut unpacked);
-                    unpacked.expand(self.zero_point(), values);
+                    if let Some(codebook) = self.codebook() {
+                        self.codes(block).expand(codebook, values);
+                    } else {
+                        self.unpack(block, &mut unpacked);
+                        unpacked.expand(self, values);
+                    }
                 }
             }
         }
@@ -119,7 +145,11 @@ impl TensorType {
 }
 
 impl Unpacked {
-    fn expand(&self, zero_point: i8, out: &mut [f32]) {
+    fn expand(&mut self, ty: TensorType, out: &mut [f32]) {
+        let zero_point = ty.zero_point();
+        if ty.has_levels() {
+            self.quants[..out.len()].iter_mut().for_each(|q| *q = IQ4_LEVELS[*q as usize]);
+        }
         let (scale, min) = (self.scale.to_f32(), self.min.to_f32());
         for (s, values) in out.chunks_exact_mut(SUB_BLOCK).enumerate() {
             let step = scale * f32::from(self.sub_scales[s]);

@@ -1,6 +1,8 @@
 //! The GGUF file format: header, shards, block types and writer.
 
 mod blocks;
+mod codebook;
+mod codes;
 mod error;
 mod file;
 mod header;
@@ -12,6 +14,8 @@ mod tensor_type;
 mod writer;
 
 pub use blocks::{SUB_BLOCK, Unpacked};
+pub use codebook::{Codebook, IQ4_LEVELS};
+pub use codes::Codes;
 pub use error::GgufError;
 pub use file::Gguf;
 pub use header::{ForeignTensor, Header, TensorInfo};

@@ -78,6 +78,8 @@ pub(super) struct Candidate<'a> {
     pub sizer: &'a Sizer,
     /// The sizer has only the model's shape, and the weights take what the file does.
     pub estimate: bool,
+    /// Whether an estimate's weights are in the types with a codebook, which are slower to read.
+    pub coded: bool,
     pub file_bytes: u64,
     /// What a pull would still take.
     pub storage_bytes: u64,
@@ -85,7 +87,7 @@ pub(super) struct Candidate<'a> {
 
 impl<'a> Candidate<'a> {
     pub fn exact(sizer: &'a Sizer, file_bytes: u64, storage_bytes: u64) -> Self {
-        Self { sizer, estimate: false, file_bytes, storage_bytes }
+        Self { sizer, estimate: false, coded: false, file_bytes, storage_bytes }
     }
 
     pub fn layers(&self) -> u32 {
@@ -133,7 +135,7 @@ impl<'a> Candidate<'a> {
         let of_shape = || Work::of(spec, gpu.as_ref(), Some(gpu_layers)).ok();
         let shares = work.borrow_mut().entry(gpu_layers).or_insert_with(of_shape).clone()?;
         let bits = 8.0 * self.file_bytes as f64 / weights;
-        let own = |work: Work| if self.estimate { work.with_bits(bits) } else { work };
+        let own = |work: Work| if self.estimate { work.with_bits(bits, self.coded) } else { work };
         Some(shares.map(|share| share.map(own)))
     }
 }

@@ -104,16 +104,13 @@ pub(super) fn estimate(
 ) -> ModelFits {
     let sizer = spec_of(model).map(|spec| Sizer::new(spec, site));
     let judge = |variant: &CatalogueVariant| {
-        let fit = match (&sizer, foreign_type(model, variant)) {
-            (Err(error), _) => Fit::unsupported(&error.to_string(), true),
-            (_, Some(name)) => Fit::unsupported(
-                &format!("it holds {name} tensors, which Headroom can't run"),
-                true,
-            ),
-            (Ok(sizer), None) => {
+        let fit = match &sizer {
+            Err(error) => Fit::unsupported(&error.to_string(), true),
+            Ok(sizer) => {
                 let storage_bytes = variant.bytes + model.checkpoint_bytes.unwrap_or(0);
-                let file_bytes = variant.bytes;
-                site.judge(&Candidate { sizer, estimate: true, file_bytes, storage_bytes }, options)
+                let coded = ["IQ1", "IQ2", "IQ3"].iter().any(|name| variant.quant.contains(name));
+                let exact = Candidate::exact(sizer, variant.bytes, storage_bytes);
+                site.judge(&Candidate { estimate: true, coded, ..exact }, options)
             }
         };
         VariantFit::new(model.name_of(variant), variant.bytes, false, fit)
@@ -163,22 +160,4 @@ fn spec_of(model: &'static CatalogueModel) -> headroom_engine::Result<ModelSpec>
     };
     let spec = stand_in.spec()?;
     Ok(ModelSpec { trained_context: model.shape.context.unwrap_or(spec.trained_context), ..spec })
-}
-
-/// A type that the variant's name promises and Headroom can't run.
-fn foreign_type<'a>(model: &'a CatalogueModel, variant: &'a CatalogueVariant) -> Option<&'a str> {
-    // A file with no type in its name is a copy of one that has.
-    let copied = |other: &&CatalogueVariant| other.quant != "BASE" && other.bytes == variant.bytes;
-    let named = model.variants.iter().find(copied).filter(|_| variant.quant == "BASE");
-    let label = named.unwrap_or(variant).quant.trim_start_matches("UD-");
-    // Rows that are no multiple of 256 can't take the K types, and llama.cpp puts these in.
-    let held = match label.get(..4) {
-        _ if model.shape.width.is_multiple_of(256) => label,
-        Some("Q2_K" | "Q3_K") => "IQ4_NL",
-        Some("Q5_K") => "Q5_1",
-        _ if label == "Q4_K_S" => "Q5_1",
-        _ => label,
-    };
-    let runs = |ty: &TensorType| held.starts_with(&ty.to_string());
-    (held != "Q8_K_XL" && !TensorType::ALL.iter().any(runs)).then_some(held)
 }

@@ -109,21 +109,10 @@ fn a_slow_device_is_recommended_what_it_decodes_fast_enough() {
 }
 
 #[test]
-fn what_cannot_run_is_named() {
+fn every_tensor_type_in_the_catalogue_runs() {
     let site = handset("android:16");
-    let cases = [
-        ("LFM2.5-350M-GGUF:Q8_0", "lfm2"),
-        ("0.6B-GGUF:UD-IQ1_S", "IQ1_S"),
-        ("0.6B-GGUF:Q4_1", "Q4_1"),
-        ("270m-it-GGUF:Q5_K_M", "Q5_1"),
-        ("1.7B-gguf:BASE", "Q1_0"),
-    ];
-    for (name, cause) in cases {
-        let fit = listed(&site, name);
-        assert!(
-            fit.verdict == Verdict::Unsupported && fit.reason.contains(cause),
-            "{name}: {fit:?}"
-        );
+    for name in ["0.6B-GGUF:UD-IQ1_S", "0.6B-GGUF:Q4_1", "270m-it-GGUF:Q5_K_M", "1.7B-gguf:BASE"] {
+        assert_eq!(listed(&site, name).verdict, Verdict::Fits, "{name}");
     }
 }
 

@@ -84,16 +84,16 @@ async fn a_remote_header_costs_a_few_ranges_and_names_a_foreign_type() {
     // The entry's name, its rank, its one dimension, and then its type.
     let entry = file.windows(7).position(|bytes| bytes == b"foreign").unwrap() + 7 + 4;
     file[entry..][..12]
-        .copy_from_slice(&[&256u64.to_le_bytes()[..], &23u32.to_le_bytes()].concat());
+        .copy_from_slice(&[&256u64.to_le_bytes()[..], &39u32.to_le_bytes()].concat());
     file.resize(16 << 20, 0);
     for faults in [vec![], vec![Fault::DropAfter(1000), Fault::IgnoreRange]] {
-        let server = Server::start([("tiny-IQ4_XS.gguf", file.clone())]);
+        let server = Server::start([("tiny-MXFP4.gguf", file.clone())]);
         server.state().faults.extend(faults);
         let home = Home::new(&server);
-        let found = home.library.inspect(&"owner/Tiny:IQ4_XS".into()).await.unwrap();
+        let found = home.library.inspect(&"owner/Tiny:MXFP4".into()).await.unwrap();
         assert_eq!((found.bytes, found.download_bytes, found.stored), (16 << 20, 16 << 20, false));
         assert_eq!(found.header.foreign()[0].bytes, Some(136));
-        assert!(found.header.check_types().unwrap_err().to_string().contains("type IQ4_XS"));
+        assert!(found.header.check_types().unwrap_err().to_string().contains("type MXFP4"));
         assert!(server.downloads().iter().all(|request| request.last.unwrap() < 4 << 20));
         home.assert_empty();
     }

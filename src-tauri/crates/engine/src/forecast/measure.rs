@@ -21,8 +21,9 @@ const HEAD_WIDTH: u32 = 1024;
 const STREAMED_VOCABULARY: u32 = 96 << 10;
 const LEAST_VOCABULARY: u32 = 256;
 /// On a GPU each type's kernels must be compiled, so the others take the nearest one's rate.
-const GPU_TYPES: [TensorType; 3] = [Q2_K, Q4_K, Q8_0];
-const CPU_TYPES: [TensorType; 9] = [Q2_K, Q3_K, Q4_0, Q4_K, Q5_0, Q5_K, Q6_K, Q8_0, F16];
+const GPU_TYPES: [TensorType; 5] = [Q2_K, Q4_K, Q8_0, IQ2_XS, IQ4_XS];
+const CPU_TYPES: [TensorType; 13] =
+    [Q1_0, Q2_K, Q3_K, Q4_0, Q4_K, Q5_0, Q5_K, Q6_K, Q8_0, F16, IQ2_XS, IQ3_S, IQ4_XS];
 
 impl Rates {
     /// Takes about two seconds, and on a GPU the time to compile its kernels.

@@ -8,6 +8,7 @@ use headroom_gguf::TensorType;
 use serde::{Deserialize, Serialize};
 
 use crate::footprint::{GpuShape, split};
+use crate::plan::format::Format;
 use crate::plan::{Plan, Program};
 use crate::spec::{Layer, ModelSpec};
 use crate::{Result, Settings};
@@ -75,9 +76,13 @@ impl Work {
         Ok([gpu.map(of_gpu).transpose()?, (on_cpu > 0).then(of_cpu)])
     }
 
-    /// The same work with every weight of `bits`, in the two types nearest to that.
-    pub fn with_bits(&self, bits: f64) -> Self {
-        let mut types = TensorType::ALL;
+    /// The same work with every weight of `bits`, in the two types nearest to that. Under four
+    /// bits, those are types with a codebook if `coded`.
+    pub fn with_bits(&self, bits: f64, coded: bool) -> Self {
+        let mut types = TensorType::ALL.to_vec();
+        types.retain(|&ty| {
+            !ty.has_levels() && (ty.codebook().is_some() == coded || bits_of(ty) > 4.0)
+        });
         types.sort_by(|a, b| bits_of(*a).total_cmp(&bits_of(*b)));
         let above = types.partition_point(|&ty| bits_of(ty) <= bits).clamp(1, types.len() - 1);
         let (low, high, total) =
@@ -104,12 +109,21 @@ impl Rates {
         seconds.sum()
     }
 
+    /// Lookups cost more than bits do, so a type goes by the nearest that makes as many of them.
     fn nearest(&self, ty: TensorType) -> Option<&Arithmetic> {
-        let (name, bits) = (ty.to_string(), bits_of(ty));
-        let distance = |rate: &Arithmetic| (rate.bits_per_weight / bits).ln().abs();
-        let own = self.arithmetic.iter().find(|rate| rate.tensor_type == name);
-        own.or_else(|| self.arithmetic.iter().min_by(|a, b| distance(a).total_cmp(&distance(b))))
+        let distance = |rate: &Arithmetic| {
+            let timed = TensorType::ALL.into_iter().find(|ty| ty.to_string() == rate.tensor_type);
+            let lookups_apart = lookups(ty).abs_diff(timed.map_or(0, lookups));
+            let bits_apart = (rate.bits_per_weight / bits_of(ty)).ln().abs();
+            f64::from(lookups_apart) + bits_apart + f64::from(timed != Some(ty))
+        };
+        self.arithmetic.iter().min_by(|a, b| distance(a).total_cmp(&distance(b)))
     }
+}
+
+/// How often a GPU reads a table for a unit of weights.
+fn lookups(ty: TensorType) -> u32 {
+    Format::of(ty).lookups()
 }
 
 fn bits_of(ty: TensorType) -> f64 {
@@ -141,11 +155,33 @@ mod tests {
         };
         assert_eq!(seconds(&work, 1e9), 110.0 + weights);
         assert_eq!(seconds(&work, 0.25), 110.0 + 4.0 * weights);
-        assert_eq!(seconds(&work.with_bits(5.0), 0.25), 110.0 + 4.0 * weights);
+        assert_eq!(seconds(&work.with_bits(5.0, false), 0.25), 110.0 + 4.0 * weights);
         let cache = 4.0 * 64.0 * 256.0;
         assert_eq!(
-            seconds(&work.with_bits(5.0), 1e9),
+            seconds(&work.with_bits(5.0, false), 1e9),
             110.0 + cache + (weights - cache) * 5.0 / 16.0
         );
+    }
+
+    #[test]
+    fn a_type_that_was_not_timed_goes_by_one_that_is_decoded_alike() {
+        use TensorType::*;
+        let rate = |ty: TensorType| Arithmetic {
+            tensor_type: ty.to_string(),
+            bits_per_weight: bits_of(ty),
+            weights_per_second: 1.0,
+        };
+        let rates = Rates {
+            bandwidth: 1.0,
+            step_seconds: 0.0,
+            dispatch_seconds: 0.0,
+            arithmetic: [Q2_K, Q4_0, Q4_K, IQ2_XS, IQ4_XS].map(rate).to_vec(),
+            from_cache: false,
+        };
+        let cases =
+            [(Q1_0, Q2_K), (Q4_K, Q4_K), (IQ2_S, IQ2_XS), (IQ3_S, IQ2_XS), (IQ4_NL, IQ4_XS)];
+        for (ty, timed) in cases {
+            assert_eq!(rates.nearest(ty), Some(&rate(timed)), "{ty}");
+        }
     }
 }

@@ -1,8 +1,8 @@
 //! Rewrites rows of the file into the planes that `plan/format.rs` describes.
 
-use headroom_gguf::{TensorType, Unpacked};
+use headroom_gguf::{Codes, IQ4_LEVELS, TensorType, Unpacked};
 
-use crate::plan::format::{Format, Scales};
+use crate::plan::format::{Format, Lookup, Scales};
 
 /// Appends one row to each plane.
 pub(super) fn repack_row(ty: TensorType, row: &[u8], planes: &mut [Vec<u8>]) {
@@ -15,7 +15,40 @@ pub(super) fn repack_row(ty: TensorType, row: &[u8], planes: &mut [Vec<u8>]) {
             }
         };
     }
-    for_types!(Q8_0, Q4_0, Q5_0, Q2_K, Q3_K, Q4_K, Q5_K, Q6_K)
+    for_types!(
+        Q8_0, Q1_0, Q4_0, Q4_1, Q5_0, Q5_1, Q2_K, Q3_K, Q4_K, Q5_K, Q6_K, IQ1_S, IQ1_M, IQ2_XXS,
+        IQ2_XS, IQ2_S, IQ3_XXS, IQ3_S, IQ4_NL, IQ4_XS
+    )
+}
+
+/// The plane that all units share, for a type with a codebook or levels.
+pub(super) fn table(ty: TensorType) -> Vec<u8> {
+    let words: Vec<u32> = match ty.codebook() {
+        Some(codebook) => {
+            let quads = codebook.values.as_chunks::<4>().0.iter();
+            let words = quads.map(|quad| in_kernel_order(bytemuck::cast(*quad)));
+            if codebook.shifted {
+                // -8, 0 and 8 become 0, 1 and 2, and an entry's two words share one.
+                let levels =
+                    words.map(|word| (word & 0x1818_1818) + 0x0808_0808 >> 3 & 0x0303_0303);
+                let levels: Vec<u32> = levels.collect();
+                levels.chunks(2).map(|entry| entry[0] | entry[1] << 4).collect()
+            } else {
+                words.collect()
+            }
+        }
+        None => {
+            let level = |quant: usize| u32::from(IQ4_LEVELS[quant] as u8);
+            (0..256).map(|byte| level(byte % 16) | level(byte / 16) << 16).collect()
+        }
+    };
+    bytemuck::cast_slice(&words).to_vec()
+}
+
+/// Bytes 0 and 2 of a word become the first pair of halves, so neighbours go there.
+#[inline(always)]
+fn in_kernel_order(word: u32) -> u32 {
+    word & 0xff00_00ff | (word & 0xff00) << 8 | (word >> 8) & 0xff00
 }
 
 fn repack_floats(row: &[u8], planes: &mut [Vec<u8>]) {
@@ -33,6 +66,10 @@ fn repack_blocks(ty: TensorType, row: &[u8], planes: &mut [Vec<u8>]) {
     let format = Format::of(ty);
     let mut block = Unpacked::default();
     for bytes in row.chunks_exact(ty.block_bytes()) {
+        if let Some(lookup) = format.codebook {
+            push_codes(&format, lookup, &ty.codes(bytes), planes);
+            continue;
+        }
         ty.unpack(bytes, &mut block);
         let units = block.quants[..ty.block_len()].as_chunks::<32>().0;
         let mut rest = &mut *planes;
@@ -43,6 +80,48 @@ fn repack_blocks(ty: TensorType, row: &[u8], planes: &mut [Vec<u8>]) {
     }
 }
 
+#[inline(always)]
+fn push_codes(format: &Format, lookup: Lookup, codes: &Codes, planes: &mut [Vec<u8>]) {
+    let Lookup { entries, high_bits, shifted, .. } = lookup;
+    let mut planes = planes.iter_mut();
+    let mut push = |bytes: &[u8]| planes.next().expect("a plane").extend_from_slice(bytes);
+    if format.one_bit {
+        // Weight `4 * word + byte` has its sign in that byte, at bit `word`.
+        let of_byte = |signs: u32, byte: usize| {
+            let pairs = signs >> byte & 0x1111_1111;
+            let fours = (pairs | pairs >> 3) & 0x0303_0303;
+            (fours.wrapping_mul(0x0104_1040) >> 24) as u8
+        };
+        push(codes.signs.map(|signs| [0, 2, 1, 3].map(|byte| of_byte(signs, byte))).as_flattened());
+    }
+    push(&codes.entries.map(|entry| entry as u8)[..8 * entries as usize]);
+
+    let (mut high, mut scales) = (0u128, 0u64);
+    let scale_bits = if format.scales == Some(Scales::OddHalves) { 8 } else { 4 };
+    for (unit, indices) in codes.entries.chunks(entries as usize).take(8).enumerate() {
+        let [first, second] = [0, 1].map(|half| u32::from(codes.sub_scales[2 * unit + half]));
+        let mut own = 0;
+        for (entry, &index) in (0..).zip(indices) {
+            own |= u32::from(index >> 8) << (entry * high_bits);
+            if shifted {
+                own |= (!codes.signs[unit] >> (8 * entry) & 1) << (12 + entry);
+            }
+        }
+        if format.scales == Some(Scales::OddInShifts) {
+            own = own & 0x8fff | first << 12;
+        }
+        high |= u128::from(own) << (unit as u32 * lookup.unit_high_bits());
+        scales |= u64::from((first | second << 4) % (1 << scale_bits)) << (unit * scale_bits);
+    }
+    if high_bits > 0 {
+        push(&high.to_le_bytes()[..lookup.unit_high_bits() as usize]);
+    }
+    if format.scales != Some(Scales::OddInShifts) {
+        push(&scales.to_le_bytes()[..scale_bits]);
+    }
+    push(&codes.scale.to_le_bytes());
+}
+
 /// Returns the planes after those of the quants.
 #[inline(always)]
 fn push_quants<'a>(
@@ -50,9 +129,7 @@ fn push_quants<'a>(
     unit: &[i8; 32],
     planes: &'a mut [Vec<u8>],
 ) -> &'a mut [Vec<u8>] {
-    let words: [u32; 8] = bytemuck::cast(*unit);
-    // Bytes 0 and 2 of a word become the first pair of halves, so neighbours go there.
-    let words = words.map(|word| word & 0xff00_00ff | (word & 0xff00) << 8 | (word >> 8) & 0xff00);
+    let words = bytemuck::cast::<_, [u32; 8]>(*unit).map(in_kernel_order);
     let gather = |words: &[u32], from: u32, bits: u32| {
         let mask = 0x0101_0101 * ((1 << bits) - 1);
         (0..)
@@ -96,7 +173,16 @@ fn push_scales(scales: Scales, block: &Unpacked, planes: &mut [Vec<u8>]) {
         bytemuck::cast::<[u32; 4], [u8; 16]>(words)
     };
     match scales {
-        Scales::Half => planes[0].extend(block.scale.to_le_bytes()),
+        Scales::Half | Scales::Magnitude => planes[0].extend(block.scale.to_le_bytes()),
+        Scales::HalfPair => planes[0].extend_from_slice(bytemuck::bytes_of(&halves)),
+        Scales::SixBit => {
+            let biased = (0..8).map(|unit| u64::from(sub_scales[2 * unit].wrapping_add(32)));
+            let fields = (0..).zip(biased).map(|(unit, scale)| {
+                scale >> 4 << (16 + 2 * unit) | (scale & 15) << (32 + 4 * unit)
+            });
+            planes[0]
+                .extend((u64::from(block.scale.to_bits()) + fields.sum::<u64>()).to_le_bytes());
+        }
         Scales::SixBitMins => {
             planes[0].extend(six_bit_pairs(&|at| [sub_scales[at], block.sub_mins[at]]))
         }
@@ -113,6 +199,9 @@ fn push_scales(scales: Scales, block: &Unpacked, planes: &mut [Vec<u8>]) {
             planes[0]
                 .extend(sub_scales.iter().zip(block.sub_mins).map(|(scale, min)| scale | min << 4));
             planes[1].extend_from_slice(bytemuck::bytes_of(&halves));
+        }
+        Scales::Odd | Scales::OddHalves | Scales::OddInShifts => {
+            unreachable!("a codebook's scales")
         }
     }
 }

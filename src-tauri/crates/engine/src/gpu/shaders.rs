@@ -20,7 +20,7 @@ macro_rules! embedded {
 pub(super) const TEMPLATES: &[(&str, &str)] = &embedded!(
     "attend", "combine", "convolve", "embed", "finish", "flash", "join", "matmul", "matvec", "norm", "penalize", "pick", "read",
     "scan", "shortlist", "squash", "stage", "survey", "tally", "turn", "lib/cache", "lib/common", "lib/draw", "lib/emit", "lib/fragments",
-    "lib/logits", "lib/matmul_fragments", "lib/matmul_scalar", "lib/product", "lib/projected", "lib/runs", "lib/segments",
+    "lib/logits", "lib/lookup", "lib/matmul_fragments", "lib/matmul_scalar", "lib/product", "lib/projected", "lib/runs", "lib/segments",
     "lib/slice", "lib/team", "lib/tiles", "lib/turn", "lib/weights"
 );
 

@@ -6,7 +6,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::Gpu;
-use super::repack::repack_row;
+use super::repack::{repack_row, table};
 use crate::plan::format::{BLOCK_UNITS, Plane, UNIT};
 use crate::plan::{Content, Source, Upload};
 use crate::{Cancel, Model, Result};
@@ -133,7 +133,7 @@ fn pieces(upload: &Upload) -> Vec<Piece<'_>> {
 
 fn planes(piece: &Piece, model: &Model) -> Vec<Vec<u8>> {
     match &piece.upload.content {
-        Content::Rows { stack, .. } => {
+        Content::Rows { stack, rows, planes: layout, .. } => {
             let empty =
                 |target: &Range<u64>| Vec::with_capacity((target.end - target.start) as usize);
             let mut planes: Vec<_> = piece.targets.iter().map(empty).collect();
@@ -142,6 +142,9 @@ fn planes(piece: &Piece, model: &Model) -> Vec<Vec<u8>> {
                 let bytes =
                     &model.rows(matrix)[row as usize * matrix.row_bytes()..][..matrix.row_bytes()];
                 repack_row(matrix.ty, bytes, &mut planes);
+            }
+            if piece.rows.end == rows.end && layout.iter().any(|plane| plane.block_bytes == 0) {
+                planes[layout.len() - 1] = table(stack[0].sample().ty);
             }
             planes
         }

@@ -143,18 +143,34 @@ fn random_blocks(
         }
         TensorType::Q4_0 => (0, None, 4.6),
         TensorType::Q5_0 => (0, None, 9.2),
+        TensorType::Q1_0 => (0, None, 1.0),
+        TensorType::Q4_1 => (0, Some(-7.5), 4.6),
+        TensorType::Q5_1 => (0, Some(-15.5), 9.2),
         TensorType::Q8_0 => (0, None, 74.0),
         TensorType::Q2_K => (80, Some(1.5), 14.0),
         TensorType::Q3_K => (108, None, 43.0),
         TensorType::Q4_K => (0, Some(7.5), 260.0),
         TensorType::Q5_K => (0, Some(15.5), 530.0),
         TensorType::Q6_K => (208, None, 1370.0),
+        TensorType::IQ1_S | TensorType::IQ1_M => (0, None, 7.3),
+        TensorType::IQ2_XXS | TensorType::IQ2_XS | TensorType::IQ2_S => (0, None, 55.0),
+        TensorType::IQ3_XXS | TensorType::IQ3_S => (0, None, 141.0),
+        TensorType::IQ4_NL => (0, None, 68.0),
+        TensorType::IQ4_XS => (0, None, 1250.0),
     };
     let mut bytes = vec![0; count * ty.block_bytes()];
     random.fill(&mut bytes);
     for block in bytes.chunks_exact_mut(ty.block_bytes()) {
         let sign = if random.bool() { 1.0 } else { -1.0 };
         let scale = sign * (0.5 + random.f32()) * deviation / spread;
+        if ty == TensorType::IQ1_M {
+            // Its scale is the top four bits of each of the last four 16-bit words.
+            let bits = f16::from_f32(scale).to_bits();
+            for (part, byte) in block[49..].iter_mut().step_by(2).enumerate() {
+                *byte = *byte & 15 | ((bits >> (4 * part)) as u8) << 4;
+            }
+            continue;
+        }
         let halves = [scale].into_iter().chain(min.map(|mean_quant| mean_quant * scale));
         let stored = halves.flat_map(|half| f16::from_f32(half).to_le_bytes());
         block[scale_at..].iter_mut().zip(stored).for_each(|(byte, new)| *byte = new);

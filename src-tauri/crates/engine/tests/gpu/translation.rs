@@ -32,7 +32,7 @@ fn kernels(limits: &Limits, tuning: &Tuning) -> HashSet<Kernel> {
     };
     let models = [
         (StandIn { head_dim: 256, window: 512, ..StandIn::tiny("gemma3", &[Q5_0]) }, 2),
-        (StandIn::tiny("llama", &TensorType::ALL), 1),
+        (StandIn { layers: 4, ..StandIn::tiny("llama", &TensorType::ALL) }, 1),
         (wide, 1),
         (StandIn::tiny("qwen2", &[Q8_0]), 1),
         (StandIn::tiny("mistral3", &[Q8_0]), 1),

@@ -1,20 +1,20 @@
-//! One small decoder for each quantised type. Bytes are handled four to a lane.
+//! One small decoder for each quantised type.
 
-use fearless_simd::{
-    f32x16, i8x16, i32x16, mask8x64, prelude::*, u8x16, u8x32, u8x64, u32x8, u32x16,
-};
-use headroom_gguf::TensorType;
+use fearless_simd::{f32x16, i8x16, mask8x64, prelude::*, u8x16, u8x64, u32x16};
+use headroom_gguf::{IQ4_LEVELS, TensorType};
 
-use super::RUN;
-use crate::native::widen_halves;
+use super::fields::*;
+use super::{RUN, float};
 
-/// A decoder reads a unit: a block of 256 weights, or two blocks of 32. A weight is
+/// A decoder reads a unit: a block of 256 weights, or two smaller blocks. A weight is
 /// `step * (quant - zero point) - floor`.
 pub(super) trait Format {
     const TYPE: TensorType;
     const ZERO_POINT: f32 = Self::TYPE.zero_point() as f32;
     const RUNS: usize = if Self::TYPE.block_len() > RUN { 4 } else { 1 };
     const BYTES: usize = Self::TYPE.bytes_for(Self::RUNS * RUN);
+    /// Whether the units come from memory, and not from the cache.
+    const STREAMED: bool = true;
 
     /// The step of each sixteenth of the unit, and its floor if the type has any.
     #[inline(always)]
@@ -26,16 +26,21 @@ pub(super) trait Format {
     fn quants<S: Simd>(simd: S, unit: &[u8], run: usize) -> u32x16<S>;
 }
 
-type Scales<S> = (f32x16<S>, Option<f32x16<S>>);
+pub(super) type Scales<S> = (f32x16<S>, Option<f32x16<S>>);
 
 pub(super) struct Q8_0;
+pub(super) struct Q1_0;
 pub(super) struct Q4_0;
+pub(super) struct Q4_1;
 pub(super) struct Q5_0;
+pub(super) struct Q5_1;
 pub(super) struct Q2K;
 pub(super) struct Q3K;
 pub(super) struct Q4K;
 pub(super) struct Q5K;
 pub(super) struct Q6K;
+pub(super) struct IQ4Nl;
+pub(super) struct IQ4Xs;
 
 impl Format for Q8_0 {
     const TYPE: TensorType = TensorType::Q8_0;
@@ -44,6 +49,18 @@ impl Format for Q8_0 {
     #[inline(always)]
     fn quants<S: Simd>(simd: S, unit: &[u8], _: usize) -> u32x16<S> {
         words(simd, &unit[2..]).combine(words(simd, &unit[36..])) ^ bytes(128)
+    }
+}
+
+impl Format for Q1_0 {
+    const TYPE: TensorType = TensorType::Q1_0;
+    const ZERO_POINT: f32 = 1.0;
+
+    #[inline(always)]
+    fn quants<S: Simd>(simd: S, unit: &[u8], run: usize) -> u32x16<S> {
+        let bits = bytemuck::pod_read_unaligned(&unit[2 + run / 2 * 18 + run % 2 * 8..][..8]);
+        let (zero, two) = (u8x64::splat(simd, 0), u8x64::splat(simd, 2));
+        mask8x64::from_bitmask(simd, bits).select(two, zero).bitcast()
     }
 }
 
@@ -56,14 +73,40 @@ impl Format for Q4_0 {
     }
 }
 
+impl Format for Q4_1 {
+    const TYPE: TensorType = TensorType::Q4_1;
+
+    #[inline(always)]
+    fn scales<S: Simd>(simd: S, unit: &[u8]) -> Scales<S> {
+        steps_and_bases(simd, unit, 20)
+    }
+
+    #[inline(always)]
+    fn quants<S: Simd>(simd: S, unit: &[u8], _: usize) -> u32x16<S> {
+        nibbles(simd, &unit[4..], &unit[24..])
+    }
+}
+
 impl Format for Q5_0 {
     const TYPE: TensorType = TensorType::Q5_0;
 
     #[inline(always)]
     fn quants<S: Simd>(simd: S, unit: &[u8], _: usize) -> u32x16<S> {
-        let fifth_bits = u64::from(word(unit, 2)) | u64::from(word(unit, 24)) << 32;
-        let low: u8x64<S> = nibbles(simd, &unit[6..], &unit[28..]).bitcast();
-        mask8x64::from_bitmask(simd, fifth_bits).select(low + 16, low).bitcast()
+        five_bits(simd, &unit[2..], &unit[24..])
+    }
+}
+
+impl Format for Q5_1 {
+    const TYPE: TensorType = TensorType::Q5_1;
+
+    #[inline(always)]
+    fn scales<S: Simd>(simd: S, unit: &[u8]) -> Scales<S> {
+        steps_and_bases(simd, unit, 24)
+    }
+
+    #[inline(always)]
+    fn quants<S: Simd>(simd: S, unit: &[u8], _: usize) -> u32x16<S> {
+        five_bits(simd, &unit[4..], &unit[28..])
     }
 }
 
@@ -155,58 +198,43 @@ impl Format for Q6K {
     }
 }
 
-const fn bytes(byte: u8) -> u32 {
-    u32::from_le_bytes([byte; 4])
+impl Format for IQ4Nl {
+    const TYPE: TensorType = TensorType::IQ4_NL;
+    const ZERO_POINT: f32 = 128.0;
+
+    #[inline(always)]
+    fn quants<S: Simd>(simd: S, unit: &[u8], run: usize) -> u32x16<S> {
+        levels(simd, Q4_0::quants(simd, unit, run))
+    }
 }
 
-#[inline(always)]
-fn word(unit: &[u8], at: usize) -> u32 {
-    bytemuck::pod_read_unaligned(&unit[at..at + 4])
+impl Format for IQ4Xs {
+    const TYPE: TensorType = TensorType::IQ4_XS;
+    const ZERO_POINT: f32 = 128.0;
+
+    #[inline(always)]
+    fn scales<S: Simd>(simd: S, unit: &[u8]) -> Scales<S> {
+        let own = u32x16::load_array(simd, [0, 0, 2, 2, 4, 4, 6, 6, 8, 8, 10, 10, 12, 12, 14, 14]);
+        let low = u32x16::splat(simd, word(unit, 4)) >> (own + own) & 15;
+        let high = u32x16::splat(simd, word(unit, 0) >> 12) >> own & 48;
+        ((float(low | high) - 32.0) * half(simd, unit, 0), None)
+    }
+
+    #[inline(always)]
+    fn quants<S: Simd>(simd: S, unit: &[u8], run: usize) -> u32x16<S> {
+        levels(simd, nibbles(simd, &unit[8 + 32 * run..], &unit[24 + 32 * run..]))
+    }
 }
 
+/// For two blocks that each start with a step and the weight that quant 0 stands for.
 #[inline(always)]
-fn words<S: Simd>(simd: S, packed: &[u8]) -> u32x8<S> {
-    u8x32::from_slice(simd, &packed[..32]).bitcast()
+fn steps_and_bases<S: Simd>(simd: S, unit: &[u8], second: usize) -> Scales<S> {
+    (two_halves(simd, unit, [0, second]), Some(-two_halves(simd, unit, [2, second + 2])))
 }
 
+/// The level that each quant stands for, plus 128.
 #[inline(always)]
-fn half<S: Simd>(simd: S, unit: &[u8], at: usize) -> f32x16<S> {
-    two_halves(simd, unit, [at; 2])
-}
-
-/// Two f16 values, in eight lanes each.
-#[inline(always)]
-fn two_halves<S: Simd>(simd: S, unit: &[u8], [first, second]: [usize; 2]) -> f32x16<S> {
-    let bits = |at: usize| u16::from_le_bytes([unit[at], unit[at + 1]]);
-    widen_halves(simd, bytemuck::cast([[bits(first); 8], [bits(second); 8]]))
-}
-
-#[inline(always)]
-pub(super) fn unsigned<S: Simd>(values: u8x16<S>) -> f32x16<S> {
-    let (low, high) = values.widen();
-    let (low, high) = low.combine(high).widen();
-    f32x16::float_from(low.combine(high).bitcast::<i32x16<S>>())
-}
-
-/// The low and then the high nibbles of 16 bytes, for each of two blocks.
-#[inline(always)]
-fn nibbles<S: Simd>(simd: S, first: &[u8], second: &[u8]) -> u32x16<S> {
-    let (first, second) =
-        (u8x16::from_slice(simd, &first[..16]), u8x16::from_slice(simd, &second[..16]));
-    let doubled: u32x16<S> = first.combine(first).combine(second.combine(second)).bitcast();
-    doubled >> u32x16::load_array(simd, bytemuck::cast([[0u32; 4], [4; 4], [0; 4], [4; 4]]))
-        & bytes(15)
-}
-
-/// A run's `BITS`-wide field, moved to bit `to`. Each 32 bytes hold 32 values in their lowest
-/// bits, the next 32 above those, and so on.
-#[inline(always)]
-fn field<S: Simd, const BITS: u32>(simd: S, packed: &[u8], run: usize, to: u32) -> u32x16<S> {
-    let bit = 2 * run as u32 * BITS;
-    let (packed, from) = (words(simd, &packed[bit as usize / 8 * 32..]), bit % 8);
-    let shifts = |by: fn(u32, u32) -> u32| {
-        u32x16::load_array(simd, bytemuck::cast([[by(from, to); 8], [by(from + BITS, to); 8]]))
-    };
-    let (down, up) = (shifts(u32::saturating_sub), shifts(|from, to| to.saturating_sub(from)));
-    (packed.combine(packed) >> down << up) & bytes(((1 << BITS) - 1) << to)
+fn levels<S: Simd>(simd: S, quants: u32x16<S>) -> u32x16<S> {
+    let table = u32x16::load_array(simd, bytemuck::cast([IQ4_LEVELS; 4]));
+    table.swizzle_dyn_within_blocks(quants.bitcast::<u8x64<S>>()) ^ bytes(128)
 }

@@ -1,5 +1,7 @@
 //! The two kernels on quantised rows, each written once over a [`Format`].
 
+mod coded;
+mod fields;
 mod formats;
 mod staged;
 
@@ -8,6 +10,7 @@ use headroom_gguf::TensorType;
 
 use crate::lanes::LANES;
 use crate::native::{IntegerDot, prefetch_past};
+use fields::unsigned;
 use formats::*;
 pub(crate) use staged::Staged;
 
@@ -29,13 +32,25 @@ impl Kernels {
     pub fn of(ty: TensorType) -> Self {
         match ty {
             TensorType::Q8_0 => Self::new::<Q8_0>(),
+            TensorType::Q1_0 => Self::new::<Q1_0>(),
             TensorType::Q4_0 => Self::new::<Q4_0>(),
+            TensorType::Q4_1 => Self::new::<Q4_1>(),
             TensorType::Q5_0 => Self::new::<Q5_0>(),
+            TensorType::Q5_1 => Self::new::<Q5_1>(),
             TensorType::Q2_K => Self::new::<Q2K>(),
             TensorType::Q3_K => Self::new::<Q3K>(),
             TensorType::Q4_K => Self::new::<Q4K>(),
             TensorType::Q5_K => Self::new::<Q5K>(),
             TensorType::Q6_K => Self::new::<Q6K>(),
+            TensorType::IQ4_NL => Self::new::<IQ4Nl>(),
+            TensorType::IQ4_XS => Self::new::<IQ4Xs>(),
+            TensorType::IQ1_S => Self::coded::<{ TensorType::IQ1_S as u32 }>(),
+            TensorType::IQ1_M => Self::coded::<{ TensorType::IQ1_M as u32 }>(),
+            TensorType::IQ2_XXS => Self::coded::<{ TensorType::IQ2_XXS as u32 }>(),
+            TensorType::IQ2_XS => Self::coded::<{ TensorType::IQ2_XS as u32 }>(),
+            TensorType::IQ2_S => Self::coded::<{ TensorType::IQ2_S as u32 }>(),
+            TensorType::IQ3_XXS => Self::coded::<{ TensorType::IQ3_XXS as u32 }>(),
+            TensorType::IQ3_S => Self::coded::<{ TensorType::IQ3_S as u32 }>(),
             TensorType::F32 | TensorType::F16 | TensorType::BF16 => {
                 unreachable!("{ty} has no quants")
             }
@@ -44,6 +59,10 @@ impl Kernels {
 
     fn new<F: Format>() -> Self {
         Self { expand: expand::<F>, multiply: multiply::<F> }
+    }
+
+    fn coded<const ID: u32>() -> Self {
+        Self { expand: coded::expand::<ID>, multiply: coded::multiply::<ID> }
     }
 }
 
@@ -113,12 +132,14 @@ fn multiply_rows<S: Simd, F: Format>(
         let blocks = row.chunks_exact(4 / F::RUNS * F::BYTES);
         let (whole, rest) = (blocks.len(), blocks.remainder());
         for (block, staged) in blocks.zip(token) {
-            prefetch_past(block);
+            if F::STREAMED {
+                prefetch_past(block);
+            }
             each_run!(unit in 4 / F::RUNS => {
                 sum.add::<F>(&block[unit * F::BYTES..][..F::BYTES], staged, unit);
             });
         }
-        if F::RUNS == 1 {
+        if F::TYPE.block_len() < BLOCK {
             let mut padded = [0; PAIR_BYTES];
             for (index, mut unit) in rest.chunks(F::BYTES).enumerate() {
                 prefetch_past(unit);
@@ -126,7 +147,7 @@ fn multiply_rows<S: Simd, F: Format>(
                     padded[..unit.len()].copy_from_slice(unit);
                     unit = &padded;
                 }
-                sum.add::<F>(&unit[..F::BYTES], &token[whole], index % 4);
+                sum.add::<F>(&unit[..F::BYTES], &token[whole], index % (4 / F::RUNS));
             }
         }
         *out = sum.total::<F>();
