@@ -5,6 +5,8 @@ mod bench;
 mod budgets;
 mod card;
 mod chat;
+mod conversations;
+mod diagnostics;
 mod error;
 mod fit;
 mod forecast;
@@ -16,6 +18,7 @@ mod model;
 mod preferences;
 mod progress;
 mod reference;
+mod replace;
 pub mod results;
 #[cfg(test)]
 #[allow(dead_code, reason = "the library's tests use the rest")]
@@ -36,6 +39,7 @@ pub use bench::{BenchRequest, BenchRow, Check, Phase};
 pub use budgets::{Capacity, Probe, Viewpoint};
 pub use card::DeviceCard;
 pub use chat::{ChatModel, ChatReady, ChatReply, ChatRequest, Exchange};
+pub use conversations::{ChatSettings, Conversation, ConversationTitle};
 pub use error::{Error, ErrorCode};
 pub use fit::{
     CacheOffer, Fit, FitOptions, ImportedSpeed, Limit, Listing, MemoryPlan, ModelFit, ModelFits,
@@ -57,6 +61,7 @@ pub use logits::LogitsRequest;
 pub use model::ModelInfo;
 pub use preferences::{Preferences, Processor};
 pub use progress::{Monitor, Progress, Stage};
+pub use replace::replace_file;
 pub use study::{
     Agreement, Choice, LeftOut, Lowered, Queued, STARTER_MODEL, Selection, Skipped, Studied,
     StudyOptions, StudyPhase, StudyPlan, StudyResult, StudyState,

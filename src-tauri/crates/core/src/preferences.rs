@@ -103,7 +103,5 @@ impl Headroom {
 pub(crate) fn write_json(path: &Path, value: &impl Serialize) -> std::io::Result<()> {
     let folder = path.parent().unwrap_or(Path::new(""));
     std::fs::create_dir_all(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(&serde_json::to_vec_pretty(value)?)?;
-    Ok(file.persist(path).map(drop)?)
+    crate::replace_file(path, |file| file.write_all(&serde_json::to_vec_pretty(value)?))
 }

@@ -41,7 +41,7 @@ struct Listed {
 impl Library {
     /// Repositories of GGUFs whose names hold these words, the most downloaded first.
     pub async fn search(&self, words: &str) -> Result<Vec<SearchHit>> {
-        let hub = Hub::new(&self.hub, "")?;
+        let hub = Hub::new(&self.hub()?, "")?;
         let mut url = hub.url("api/models");
         url.query_pairs_mut()
             .extend_pairs([("search", words.trim()), ("filter", "gguf"), ("sort", "downloads")])
@@ -61,7 +61,7 @@ impl Library {
 
     /// All that can be pulled from a model's repository, smallest first.
     pub async fn variants(&self, model: &HubModel) -> Result<Vec<RemoteVariant>> {
-        let hub = Hub::new(&self.hub, model.repo())?;
+        let hub = Hub::new(&self.hub()?, model.repo())?;
         let files = listing::list(&hub).await?;
         let ggufs = variants(&files);
         let variant = |label: &str, bytes, checkpoint_bytes| RemoteVariant {

@@ -53,7 +53,7 @@ impl Library {
         if let Some(target) = Target::for_model(name).filter(|_| shelf.checkpoint().is_dir()) {
             return unconverted(&convert::read_config(&shelf.checkpoint())?, target, 0);
         }
-        let hub = Hub::new(&self.hub, name.repo())?;
+        let hub = Hub::new(&self.hub()?, name.repo())?;
         let listed = listing::list(&hub).await?;
         let missing = |job: &str, files: &[&RemoteFile]| {
             total_size(files).saturating_sub(size_of(&shelf.partial(job)))

@@ -1,5 +1,6 @@
 //! The models kept in the data folder, and how they get there.
 
+mod account;
 mod address;
 mod browse;
 mod catalogue;
@@ -33,6 +34,7 @@ use std::sync::{Mutex, PoisonError};
 
 use headroom_engine::Cancel;
 
+pub use account::{HubAccount, TokenSource};
 pub use browse::{RemoteVariant, SearchHit};
 pub use catalogue::{Catalogue, CatalogueModel, CatalogueVariant, Shape, SlidingWindow};
 pub use error::LibraryError;

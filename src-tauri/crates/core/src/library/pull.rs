@@ -40,7 +40,7 @@ pub(super) async fn pull(
         return job.convert(recipe).await;
     }
     (job.report)(PullStage::Listing, 0, 0);
-    let hub = Hub::new(&library.hub, model.repo())?;
+    let hub = Hub::new(&library.hub()?, model.repo())?;
     let files = listing::list(&hub).await?;
     fs::write(job.shelf.folder.join(SPELLING), model.repo()).at(&job.shelf.folder)?;
     match choose(model, &files)? {

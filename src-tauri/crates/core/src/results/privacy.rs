@@ -43,9 +43,7 @@ pub(super) fn file_name(path: &str) -> &str {
 /// An imported run has none of this device's secrets, so a word that spells one is left in it.
 pub(super) fn scrub(run: &mut Run, imported: bool) {
     let secrets = if imported { &[][..] } else { &SECRETS };
-    let scrubbed = |text: &str| {
-        secrets.iter().fold(without_patterns(text), |text, (word, mark)| replace(&text, word, mark))
-    };
+    let scrubbed = |text: &str| without(text, secrets);
     let given = run.request.as_ref().map(|request| request.model.as_str());
     let path = given.filter(|given| file_name(given) == run.model.name);
     let name = Path::new(&run.model.name);
@@ -62,6 +60,16 @@ pub(super) fn scrub(run: &mut Run, imported: bool) {
     if Catalogue::get().model(&run.model.name).is_none() {
         run.model.name = scrubbed(&run.model.name);
     }
+}
+
+/// `text` without what is private to this process, nor any of `tokens`.
+pub(crate) fn anonymous(text: &str, tokens: &[String]) -> String {
+    let text = tokens.iter().fold(text.to_owned(), |text, token| text.replace(token, "[token]"));
+    without(&text, &SECRETS)
+}
+
+fn without(text: &str, secrets: &[(String, &str)]) -> String {
+    secrets.iter().fold(without_patterns(text), |text, (word, mark)| replace(&text, word, mark))
 }
 
 /// Replaces `word` in any case, unless it is part of a longer one.
