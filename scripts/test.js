@@ -41,8 +41,10 @@ const steps = {
       console.error("Not run: the window test drives WebKitGTK, so it needs Linux.");
       return;
     }
+    // One at a time, since they share the display's keyboard.
+    const files = ["study", "library", "screens"].map((name) => `tests/window/${name}.test.js`);
     const display = ["xvfb-run", "--auto-servernum", "--server-args=-screen 0 1600x1200x24"];
-    run([...display, ...nodeTest, "tests/window/study.test.js", "tests/window/library.test.js"], {
+    run([...display, ...nodeTest, "--test-concurrency=1", ...files], {
       // conda-forge's driver can't load beside the older X11 libraries that WebKit brings in.
       env: { ...env, VK_DRIVER_FILES: needs.systemLavapipe(), HEADROOM_APP: buildForTests().app },
     });

@@ -69,6 +69,7 @@ export const lavapipe = {
 export const windowDriver = [
   { name: "WebKitWebDriver", platform: "linux", debian: ["webkit2gtk-driver"], isMet: () => onPath("WebKitWebDriver") },
   { name: "Xvfb", platform: "linux", debian: ["xvfb", "xauth"], isMet: () => onPath("xvfb-run") && onPath("xauth") },
+  { name: "xdotool", platform: "linux", debian: ["xdotool"], isMet: () => onPath("xdotool") },
 ];
 
 /** @type {Need} */

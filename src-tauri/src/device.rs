@@ -1,15 +1,19 @@
 //! The commands that say what this device is, and what fits it.
 
+use std::fs::File;
+use std::io::Write;
+
 use headroom_core::library::ModelRef;
 use headroom_core::{
     Capacity, Error, ErrorCode, FitOptions, Listing, ModelFit, Preferences, Progress, Viewpoint,
     Vitals,
 };
-use tauri::State;
 use tauri::ipc::Channel;
+use tauri::{AppHandle, State};
 
 use crate::commands::Shell;
-use crate::jobs::monitor;
+use crate::jobs::{blocking, monitor};
+use crate::save::save_as;
 
 /// The page can't name a file.
 pub fn refuse_file(model: &str) -> Result<(), Error> {
@@ -77,15 +81,14 @@ pub fn forget_rates(shell: State<'_, Shell>) -> Result<(), Error> {
     shell.core.clone()?.forget_rates()
 }
 
-/// JSON that Perfetto opens.
-#[tauri::command(async)]
-#[specta::specta]
-pub fn trace(shell: State<'_, Shell>) -> Result<String, Error> {
-    Ok(shell.core.clone()?.trace())
-}
-
+/// Asks where to save, and returns null if the user declined.
 #[tauri::command]
 #[specta::specta]
-pub fn log_tail(shell: State<'_, Shell>) -> Result<Vec<String>, Error> {
-    Ok(shell.core.clone()?.log_tail())
+pub async fn export_diagnostics(
+    app: AppHandle,
+    shell: State<'_, Shell>,
+) -> Result<Option<bool>, Error> {
+    let report = shell.core.clone()?.diagnostics().await;
+    let write = move |file: &mut File| Ok(file.write_all(report.as_bytes()).map(|()| true)?);
+    blocking(move || save_as(&app, "headroom-diagnostics.json", write)).await
 }

@@ -2,7 +2,8 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use headroom_core::{Monitor, Progress};
+use headroom_core::{Error, ErrorCode, Monitor, Progress};
+use tauri::async_runtime::{JoinHandle, spawn, spawn_blocking};
 use tauri::ipc::Channel;
 
 pub fn monitor(on_progress: Channel<Progress>) -> Monitor {
@@ -29,4 +30,23 @@ impl Latest {
         let mut latest = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         std::mem::replace(&mut *latest, next).inspect(Monitor::cancel);
     }
+}
+
+/// The task that keeps the page told of one thing.
+#[derive(Default)]
+pub struct Watcher(Mutex<Option<JoinHandle<()>>>);
+
+impl Watcher {
+    /// Ends the task before it, whose page has been reloaded.
+    pub fn start(&self, task: impl Future<Output = ()> + Send + 'static) {
+        let mut current = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        current.replace(spawn(task)).inspect(JoinHandle::abort);
+    }
+}
+
+/// For work that waits for the disk or for a dialog.
+pub async fn blocking<T: Send + 'static>(
+    job: impl FnOnce() -> Result<T, Error> + Send + 'static,
+) -> Result<T, Error> {
+    spawn_blocking(job).await.map_err(|error| Error::new(ErrorCode::Internal, error))?
 }

@@ -7,9 +7,10 @@ mod library;
 mod lifecycle;
 mod replies;
 mod results;
+mod save;
 mod study;
 
-use headroom_core::{Error, ErrorCode, Headroom, STARTER_MODEL};
+use headroom_core::{ChatSettings, Error, ErrorCode, Headroom, STARTER_MODEL};
 use tauri::{App, Manager, RunEvent, Wry};
 use tauri_specta::{Builder, collect_commands};
 
@@ -17,8 +18,10 @@ use tauri_specta::{Builder, collect_commands};
 pub fn api() -> Builder<Wry> {
     Builder::new()
         .commands(collect_commands![
-            replies::open_chat,
-            replies::chat,
+            replies::converse,
+            replies::conversations,
+            replies::conversation,
+            replies::delete_conversation,
             replies::stop_reply,
             replies::close_chat,
             replies::read_prompts,
@@ -26,6 +29,8 @@ pub fn api() -> Builder<Wry> {
             replies::cancel_batch,
             library::catalogue,
             library::storage,
+            library::hub_account,
+            library::set_hub_account,
             library::search_hub,
             library::hub_variants,
             library::watch_downloads,
@@ -39,6 +44,9 @@ pub fn api() -> Builder<Wry> {
             library::import_models,
             library::cancel_import,
             results::list_runs,
+            results::chart_runs,
+            results::measured_speeds,
+            results::runs_as_markdown,
             results::read_runs,
             results::delete_runs,
             results::damaged_results,
@@ -51,10 +59,8 @@ pub fn api() -> Builder<Wry> {
             device::preferences,
             device::set_preferences,
             device::forget_rates,
-            device::trace,
-            device::log_tail,
+            device::export_diagnostics,
             commands::device_card,
-            study::quick_study,
             study::plan_study,
             study::start_study,
             study::resume_study,
@@ -63,6 +69,7 @@ pub fn api() -> Builder<Wry> {
             study::watch_study
         ])
         .constant("STARTER_MODEL", STARTER_MODEL)
+        .constant("CHAT_DEFAULTS", ChatSettings::default())
         // Counts of bytes and weights stay far below 2^53.
         .dangerously_cast_bigints_to_number()
         .disable_serde_phases()

@@ -5,28 +5,27 @@ use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use headroom_core::library::{
-    Catalogue, Download, Downloads, FoundModel, ImportMode, ImportReport, ImportSource, Library,
-    ModelRef, RemoteVariant, SearchHit, Storage, find_in_other_apps,
+    Catalogue, Download, Downloads, FoundModel, HubAccount, ImportMode, ImportReport, ImportSource,
+    Library, ModelRef, RemoteVariant, SearchHit, Storage, find_in_other_apps,
 };
-use headroom_core::{Error, ErrorCode, Headroom, Progress};
-use tauri::async_runtime::{JoinHandle, spawn, spawn_blocking};
+use headroom_core::{Error, Headroom, Progress};
 use tauri::ipc::Channel;
 use tauri::{AppHandle, DragDropEvent, Manager, State, Window, WindowEvent};
 use tauri_plugin_dialog::DialogExt;
 use tauri_plugin_fs::{FilePath, FsExt, OpenOptions};
 
-use crate::jobs::{Latest, monitor};
+use crate::jobs::{Latest, Watcher, blocking, monitor};
 
 pub struct Shelves {
     opened: Result<(Library, Downloads), Error>,
     import: Latest,
+    watcher: Watcher,
     page: Mutex<Page>,
 }
 
 /// Each of these replaces the one before it, which a reloaded page could no longer see.
 #[derive(Default)]
 struct Page {
-    downloads: Option<JoinHandle<()>>,
     on_drop: Option<Channel<u32>>,
     dropped: Vec<PathBuf>,
 }
@@ -48,7 +47,12 @@ impl Shelves {
     pub fn new(core: &Result<Headroom, Error>) -> Self {
         let library = core.clone().map(|core| core.library().clone());
         let opened = library.map(|library| (library.clone(), Downloads::new(library)));
-        Self { opened, import: Latest::default(), page: Mutex::default() }
+        Self {
+            opened,
+            import: Latest::default(),
+            watcher: Watcher::default(),
+            page: Mutex::default(),
+        }
     }
 
     fn library(&self) -> Result<Library, Error> {
@@ -86,6 +90,23 @@ pub async fn storage(shelves: State<'_, Shelves>) -> Result<Storage, Error> {
     Ok(shelves.library()?.storage())
 }
 
+#[tauri::command(async)]
+#[specta::specta]
+pub fn hub_account(shelves: State<'_, Shelves>) -> Result<HubAccount, Error> {
+    Ok(shelves.library()?.account()?)
+}
+
+/// With no `token`, the saved one stays for as long as its hub does. An empty one removes it.
+#[tauri::command(async)]
+#[specta::specta]
+pub fn set_hub_account(
+    shelves: State<'_, Shelves>,
+    endpoint: String,
+    token: Option<String>,
+) -> Result<(), Error> {
+    Ok(shelves.library()?.set_account(&endpoint, token.as_deref())?)
+}
+
 #[tauri::command]
 #[specta::specta]
 pub async fn search_hub(
@@ -112,10 +133,7 @@ pub fn watch_downloads(
     shelves: State<'_, Shelves>,
     on_change: Channel<Vec<Download>>,
 ) -> Result<(), Error> {
-    let task = spawn(shelves.downloads()?.follow(move |list| _ = on_change.send(list)));
-    if let Some(previous) = shelves.page().downloads.replace(task) {
-        previous.abort();
-    }
+    shelves.watcher.start(shelves.downloads()?.follow(move |list| _ = on_change.send(list)));
     Ok(())
 }
 
@@ -185,9 +203,7 @@ pub async fn import_models(
             let found = find_in_other_apps().await.into_iter().map(|model| model.path);
             at(found.filter(|path| paths.contains(path)).collect())
         }
-        picked => spawn_blocking(move || pick(&app, &picked))
-            .await
-            .map_err(|error| Error::new(ErrorCode::Internal, error))??,
+        picked => blocking(move || pick(&app, &picked)).await?,
     };
     let monitor = shelves.import.start(monitor(on_progress));
     Ok(shelves.library()?.import(sources, mode, &monitor).await?)

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use headroom_core::{
-    BatchRequest, BatchRow, BatchSummary, ChatModel, ChatReady, ChatReply, ChatRequest, Error,
-    Progress, Prompt,
+    BatchRequest, BatchRow, BatchSummary, ChatSettings, Conversation, ConversationTitle, Error,
+    Progress, Prompt, Target,
 };
 use tauri::State;
 use tauri::ipc::Channel;
@@ -32,31 +32,40 @@ impl Replies {
     }
 }
 
-/// Loads a model ahead of the first message.
+/// Gives the conversation as it was saved, with the reply. `force` runs a model that does not fit.
 #[tauri::command]
 #[specta::specta]
-pub async fn open_chat(
+pub async fn converse(
     shell: State<'_, Shell>,
     replies: State<'_, Replies>,
-    model: ChatModel,
-    on_progress: Channel<Progress>,
-) -> Result<ChatReady, Error> {
-    refuse_file(&model.name)?;
-    shell.core.clone()?.open_chat(model, &replies.chat.start(monitor(on_progress))).await
-}
-
-#[tauri::command]
-#[specta::specta]
-pub async fn chat(
-    shell: State<'_, Shell>,
-    replies: State<'_, Replies>,
-    request: ChatRequest,
+    conversation: Conversation,
+    message: String,
+    force: bool,
     on_progress: Channel<Progress>,
     on_text: Channel<String>,
-) -> Result<ChatReply, Error> {
-    refuse_file(&request.model.name)?;
+) -> Result<Conversation, Error> {
+    refuse_file(&conversation.model)?;
     let send = move |text: &str| _ = on_text.send(text.into());
-    shell.core.clone()?.chat(request, &replies.chat.start(monitor(on_progress)), send).await
+    let monitor = replies.chat.start(monitor(on_progress));
+    shell.core.clone()?.converse(conversation, message, force, &monitor, send).await
+}
+
+#[tauri::command(async)]
+#[specta::specta]
+pub fn conversations(shell: State<'_, Shell>) -> Result<Vec<ConversationTitle>, Error> {
+    Ok(shell.core.clone()?.conversations())
+}
+
+#[tauri::command(async)]
+#[specta::specta]
+pub fn conversation(shell: State<'_, Shell>, id: u64) -> Result<Conversation, Error> {
+    shell.core.clone()?.conversation(id)
+}
+
+#[tauri::command(async)]
+#[specta::specta]
+pub fn delete_conversation(shell: State<'_, Shell>, id: u64) -> Result<(), Error> {
+    shell.core.clone()?.delete_conversation(id)
 }
 
 /// A reply that has begun ends with its text so far.
@@ -74,11 +83,11 @@ pub async fn close_chat(shell: State<'_, Shell>, replies: State<'_, Replies>) ->
     shell.core.clone()?.close_chat().await
 }
 
-/// Reads a list that was typed, or a file's bytes. Of `name` only the extension is used.
+/// Reads a list that was typed, with a prompt on each line.
 #[tauri::command(async)]
 #[specta::specta]
-pub fn read_prompts(name: String, bytes: Vec<u8>) -> Result<Vec<Prompt>, Error> {
-    headroom_core::read_prompts(Path::new(&name), &bytes)
+pub fn read_prompts(text: String) -> Result<Vec<Prompt>, Error> {
+    headroom_core::read_prompts(Path::new("the list"), text.as_bytes())
 }
 
 #[tauri::command]
@@ -86,11 +95,23 @@ pub fn read_prompts(name: String, bytes: Vec<u8>) -> Result<Vec<Prompt>, Error> 
 pub async fn run_batch(
     shell: State<'_, Shell>,
     replies: State<'_, Replies>,
-    request: BatchRequest,
+    model: String,
+    settings: ChatSettings,
+    prompts: Vec<Prompt>,
     on_progress: Channel<Progress>,
     on_row: Channel<BatchRow>,
 ) -> Result<BatchSummary, Error> {
-    refuse_file(&request.model)?;
+    refuse_file(&model)?;
+    let request = BatchRequest {
+        model,
+        target: Target::default(),
+        prompts,
+        raw: false,
+        options: settings.fit_options(),
+        force: false,
+        parallel: None,
+        reply: settings.reply(),
+    };
     let send = move |row| _ = on_row.send(row);
     shell.core.clone()?.batch(request, &replies.batch.start(monitor(on_progress)), send).await
 }

@@ -1,13 +1,17 @@
 //! The results' commands. The page never names a file: the system's dialogs do.
 
-use headroom_core::results::{ExportFormat, Filter, Imported, Run, RunSummary, Store, word};
-use headroom_core::{Error, ErrorCode};
-use tauri::async_runtime::spawn_blocking;
+use headroom_core::Error;
+use headroom_core::results::{
+    Chart, Comparison, ExportFormat, Filter, Imported, Measured, PageRequest, Run, RunPage, Store,
+    word,
+};
 use tauri::{AppHandle, Manager};
 use tauri_plugin_dialog::DialogExt;
 use tauri_plugin_fs::{FsExt, OpenOptions};
 
 use crate::commands::Shell;
+use crate::jobs::blocking;
+use crate::save::save_as;
 
 /// The store and the dialogs both block.
 async fn with_store<T: Send + 'static>(
@@ -15,14 +19,46 @@ async fn with_store<T: Send + 'static>(
     job: impl FnOnce(&AppHandle, Store) -> Result<T, Error> + Send + 'static,
 ) -> Result<T, Error> {
     let store = app.state::<Shell>().core.clone()?.results();
-    let outcome = spawn_blocking(move || job(&app, store)).await;
-    outcome.map_err(|error| Error::new(ErrorCode::Internal, error))?
+    blocking(move || job(&app, store)).await
 }
 
 #[tauri::command]
 #[specta::specta]
-pub async fn list_runs(app: AppHandle, filter: Filter) -> Result<Vec<RunSummary>, Error> {
-    with_store(app, move |_, store| store.list(&filter)).await
+pub async fn list_runs(
+    app: AppHandle,
+    filter: Filter,
+    request: PageRequest,
+) -> Result<RunPage, Error> {
+    with_store(app, move |_, store| store.page(&filter, request)).await
+}
+
+#[tauri::command]
+#[specta::specta]
+pub async fn chart_runs(
+    app: AppHandle,
+    filter: Filter,
+    comparison: Comparison,
+    subject: Option<String>,
+) -> Result<Chart, Error> {
+    with_store(app, move |_, store| store.chart(&filter, comparison, subject)).await
+}
+
+/// What this device measured on the GPU of that name, or else on its CPU.
+#[tauri::command]
+#[specta::specta]
+pub async fn measured_speeds(app: AppHandle, gpu: Option<String>) -> Result<Vec<Measured>, Error> {
+    with_store(app, move |_, store| store.measured(gpu.as_deref())).await
+}
+
+#[tauri::command]
+#[specta::specta]
+pub async fn runs_as_markdown(app: AppHandle, filter: Filter) -> Result<String, Error> {
+    with_store(app, move |_, store| {
+        let mut table = Vec::new();
+        store.export(&filter, ExportFormat::Md, &mut table)??;
+        Ok(String::from_utf8_lossy(&table).into_owned())
+    })
+    .await
 }
 
 /// Whole runs, with their samples.
@@ -56,13 +92,8 @@ pub async fn export_runs(
     format: ExportFormat,
 ) -> Result<Option<u32>, Error> {
     with_store(app, move |app, store| {
-        // A store that can't be read must not cost the user the file that they chose to replace.
-        store.list(&Filter { limit: Some(1), ..filter.clone() })?;
-        let dialog =
-            app.dialog().file().set_file_name(format!("headroom-results.{}", word(format)));
-        let Some(place) = dialog.blocking_save_file() else { return Ok(None) };
-        let options = OpenOptions::new().write(true).create(true).truncate(true).clone();
-        Ok(Some(store.export(&filter, format, app.fs().open(place, options)?)??))
+        let name = format!("headroom-results.{}", word(format));
+        save_as(app, &name, |file| Ok(store.export(&filter, format, file)??))
     })
     .await
 }

@@ -1,23 +1,20 @@
 //! The commands that plan, run and watch a study.
 
-use std::sync::{Mutex, PoisonError};
-
 use headroom_core::{
-    Error, Monitor, Probe, Progress, Selection, StudyOptions, StudyPlan, StudyResult, StudyState,
+    Error, Monitor, Probe, Progress, Selection, StudyOptions, StudyPlan, StudyState,
 };
 use tauri::State;
-use tauri::async_runtime::{JoinHandle, spawn};
 use tauri::ipc::Channel;
 
 use crate::commands::Shell;
 use crate::device::refuse_file;
-use crate::jobs::{Latest, monitor};
+use crate::jobs::{Latest, Watcher, monitor};
 
 #[derive(Default)]
 pub struct Studies {
     /// Reaches a study that is still being planned, too.
     latest: Latest,
-    watcher: Mutex<Option<JoinHandle<Result<(), Error>>>>,
+    watcher: Watcher,
 }
 
 impl Studies {
@@ -25,8 +22,8 @@ impl Studies {
         self.latest.cancel();
     }
 
-    async fn make_way(&self, shell: &Shell, next: Monitor) -> Result<Monitor, Error> {
-        let next = self.latest.start(next);
+    async fn make_way(&self, shell: &Shell) -> Result<Monitor, Error> {
+        let next = self.latest.start(Monitor::new(|_| {}));
         shell.core.clone()?.cancel_study().await;
         Ok(next)
     }
@@ -42,17 +39,6 @@ async fn plan(
         models.iter().try_for_each(|model| refuse_file(model))?;
     }
     shell.core.clone()?.plan_study(selection, options, Probe::Once, monitor).await
-}
-
-#[tauri::command]
-#[specta::specta]
-pub async fn quick_study(
-    shell: State<'_, Shell>,
-    studies: State<'_, Studies>,
-    on_progress: Channel<Progress>,
-) -> Result<StudyResult, Error> {
-    let monitor = studies.make_way(&shell, monitor(on_progress)).await?;
-    shell.core.clone()?.quick_study(StudyOptions::default(), &monitor).await
 }
 
 #[tauri::command]
@@ -75,7 +61,7 @@ pub async fn start_study(
     selection: Selection,
     options: StudyOptions,
 ) -> Result<(), Error> {
-    let monitor = studies.make_way(&shell, Monitor::new(|_| {})).await?;
+    let monitor = studies.make_way(&shell).await?;
     let plan = plan(&shell, selection, options, &monitor).await?;
     shell.core.clone()?.study(&plan, &monitor, |_, _| {}).await.map(drop)
 }
@@ -87,7 +73,7 @@ pub async fn resume_study(
     shell: State<'_, Shell>,
     studies: State<'_, Studies>,
 ) -> Result<(), Error> {
-    let monitor = studies.make_way(&shell, Monitor::new(|_| {})).await?;
+    let monitor = studies.make_way(&shell).await?;
     shell.core.clone()?.resume_study(&monitor, |_, _| {}).await.map(drop)
 }
 
@@ -114,8 +100,7 @@ pub async fn watch_study(
 ) -> Result<(), Error> {
     let core = shell.core.clone()?;
     core.study_state().await?;
-    let watcher = spawn(async move { core.follow_study(|state| _ = on_change.send(state)).await });
-    let earlier = studies.watcher.lock().unwrap_or_else(PoisonError::into_inner).replace(watcher);
-    earlier.iter().for_each(JoinHandle::abort);
+    let send = move |state| _ = on_change.send(state);
+    studies.watcher.start(async move { _ = core.follow_study(send).await });
     Ok(())
 }

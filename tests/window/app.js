@@ -1,13 +1,14 @@
 // Opens the real app under WebKitWebDriver. Needs a display, and the app's path in HEADROOM_APP.
 
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdir, writeFile } from "node:fs/promises";
 import path from "node:path";
+import { promisify } from "node:util";
 
 import axe from "axe-core";
-import { By, until, WebDriver } from "selenium-webdriver";
+import { By, Key, until, WebDriver } from "selenium-webdriver";
 import { Executor, HttpClient } from "selenium-webdriver/http/index.js";
 import { waitForServer } from "selenium-webdriver/http/util.js";
 import { findFreePort } from "selenium-webdriver/net/portprober.js";
@@ -15,22 +16,29 @@ import { findFreePort } from "selenium-webdriver/net/portprober.js";
 import { tools } from "../../scripts/command.js";
 import { scratchFolder } from "../scratch.js";
 
-const SOON = 20_000;
+/** Only a bound on a hang. */
+const SOON = 30_000;
 const SCREENSHOTS = path.join(tools, "screenshots");
 const SIZES = [
   [360, 740],
+  [820, 1180],
   [1280, 800],
 ];
 
+const FIND_OVERFLOWS = `[...document.querySelectorAll("html, nav, .scroller, .card, .choice, dialog, [role=log]")]
+  .filter((box) => box.scrollWidth > box.clientWidth + 1 || (box.matches(".choice") && box.scrollHeight > box.clientHeight + 1))
+  .map((box) => "larger than its box: " + box.outerHTML.slice(0, 200))`;
+
 const FIND_FAULTS = `return axe.run().then(({ violations }) => [
   ...violations.flatMap(({ id, nodes }) => nodes.map((node) => id + ": " + node.html)),
-  ...[...document.querySelectorAll("button, a, input, select, summary")]
+  ...[...document.querySelectorAll("button, a, input, select, summary, textarea")]
+    .filter((target) => target.getClientRects().length > 0 && !target.closest("details:not([open]) > :not(summary)"))
     .filter((target) => Math.min(target.offsetWidth, target.offsetHeight) < 44)
     .map((target) => "too small to touch: " + target.outerHTML),
-  ...(document.documentElement.scrollWidth > innerWidth ? ["the page scrolls sideways"] : []),
+  ...${FIND_OVERFLOWS},
 ])`;
 
-/** Starts the app with `env` added to its variables, and calls `use` with it. */
+/** Starts the app with `env` added to its variables, calls `use` with it, and then kills it. */
 export async function withApp(test, env, use) {
   assert.ok(process.env.HEADROOM_APP, "HEADROOM_APP is not set: use `npm test -- window`");
   const scratch = await scratchFolder(test);
@@ -65,12 +73,19 @@ export async function withApp(test, env, use) {
     const driver = WebDriver.createSession(new Executor(new HttpClient(url)), {
       "webkitgtk:browserOptions": { binary: process.env.HEADROOM_APP, args: [] },
     });
-    await use(new App(driver));
+    const app = new App(driver);
+    await app.find("nav");
+    await use(app).catch(async (error) => {
+      test.diagnostic(`The window showed: ${await app.texts("body")}`);
+      throw error;
+    });
   } finally {
     process.off("SIGINT", interrupt).off("SIGTERM", interrupt);
     stop();
   }
 }
+
+const xdotool = (...words) => promisify(execFile)("xdotool", words, { timeout: SOON });
 
 /** The window as a user meets it: by the names on things. */
 class App {
@@ -90,15 +105,63 @@ class App {
     );
   }
 
-  button(name) {
-    return this.driver.wait(until.elementLocated(By.xpath(`//button[normalize-space()="${name}"]`)), SOON);
+  /** Waits for an element whose text matches, and gives the match. */
+  sees(pattern, selector = "main", timeout = SOON) {
+    const match = async () => (await this.texts(selector)).map((text) => text.match(pattern)).find(Boolean);
+    return this.driver.wait(match, timeout, `${selector} never showed ${pattern}`, 100);
+  }
+
+  /** The control of that name, or else the first whose name starts so, in the open sheet if there is one. */
+  control(name, selector) {
+    const script = `const [name, selector] = arguments;
+      const nameOf = (e) => (e.ariaLabel ?? (e.labels?.[0] ?? e).innerText).replace(/\\s+/g, " ").trim();
+      const all = [...(document.querySelector("dialog[open]") ?? document).querySelectorAll(selector)]
+        .filter((e) => e.getClientRects().length > 0 && e.ariaDisabled !== "true");
+      const found = all.find((e) => nameOf(e) === name) ?? all.find((e) => nameOf(e).startsWith(name + " "));
+      found?.scrollIntoView({ block: "center" });
+      return found;`;
+    const look = () => this.driver.executeScript(script, name, selector);
+    return this.driver.wait(look, SOON, `nothing is named ${name}`, 100);
   }
 
   async press(name) {
-    await (await this.button(name)).click();
+    await this.settle();
+    await (await this.control(name, "main :is(button, summary, [type=radio], [type=checkbox])")).click();
   }
 
-  /** Keeps every text that `selector` shows from now on, which polling would miss. */
+  /** Replaces a field's text. */
+  async type(name, ...keys) {
+    const field = await this.control(name, "input, textarea");
+    await field.sendKeys(Key.chord(Key.CONTROL, "a"), Key.BACK_SPACE);
+    await field.sendKeys(...keys);
+  }
+
+  async visit(screen) {
+    await (await this.control(screen, "nav button")).click();
+    await this.sees(new RegExp(`^${screen}$`), "h1");
+  }
+
+  /** Answers the system's file dialog, which WebDriver can't reach. */
+  async chooseFile(file) {
+    const search = ["--onlyvisible", "--name", "^(Open|Save|Select) "];
+    const dialog = (await xdotool("search", "--sync", ...search)).stdout.trim();
+    // Among the recent files, where it opens, it accepts no folder.
+    await xdotool("windowfocus", "--sync", dialog, "key", "alt+Home", "sleep", "0.3");
+    await xdotool("key", "ctrl+l", "ctrl+a", "type", "--delay", "0", file);
+    const isClosed = () =>
+      xdotool("search", ...search).then(
+        () => false,
+        () => true,
+      );
+    // The dialog ignores Return until it has looked the name up.
+    const accept = async () => {
+      await xdotool("sleep", "0.3", "windowfocus", "--sync", dialog, "key", "Return").catch(() => {});
+      return this.driver.wait(isClosed, 1500, "", 50).catch(() => false);
+    };
+    await this.driver.wait(accept, SOON, "the dialog stayed open");
+  }
+
+  /** Keeps every name that `selector` has from now on, which polling would miss. */
   async record(selector) {
     await this.driver.executeScript(
       `const [selector] = arguments;
@@ -110,16 +173,39 @@ class App {
     return () => this.driver.executeScript("return [...window.recorded[arguments[0]]]", selector);
   }
 
-  /** Checks the screen as it stands on a phone and on a desktop, and saves a picture of each. */
+  async resize(width, height) {
+    await this.driver.manage().window().setRect({ width, height });
+    await this.driver.wait(() => this.driver.executeScript("return innerWidth === arguments[0]", width), SOON, "", 20);
+    await this.settle();
+  }
+
+  /** Waits for the layout, and for the animations that end. */
+  settle() {
+    return this.driver
+      .executeScript(`return new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn)))
+      .then(() => document.getAnimations().filter((it) => it.effect.getTiming().iterations === 1))
+      .then((ending) => Promise.allSettled(ending.map((it) => it.finished))).then(() => null)`);
+  }
+
+  /** Checks the screen on a phone, a tablet and a desktop, saving a picture of each, and then in large text. */
   async audit(name) {
-    await this.driver.executeScript(axe.source);
+    if (!(await this.driver.executeScript("return 'axe' in window"))) await this.driver.executeScript(axe.source);
     await mkdir(SCREENSHOTS, { recursive: true });
+    const setTextSize = (size) =>
+      this.driver.executeScript("document.documentElement.style.fontSize = arguments[0]", size);
+    await this.driver.executeScript(
+      "document.querySelectorAll('.scroller, dialog').forEach((box) => box.scrollTo(0, 0))",
+    );
     for (const [width, height] of SIZES) {
-      await this.driver.manage().window().setRect({ width, height });
-      await this.driver.wait(() => this.driver.executeScript("return innerWidth === arguments[0]", width), SOON);
+      await this.resize(width, height);
       const picture = path.join(SCREENSHOTS, `${name}-${await this.theme()}-${width}.png`);
       await writeFile(picture, await this.driver.takeScreenshot(), "base64");
       assert.deepEqual(await this.driver.executeScript(FIND_FAULTS), [], `${name} at ${width} px`);
+      if (width !== SIZES[0][0]) continue;
+      await setTextSize("200%");
+      await this.settle();
+      assert.deepEqual(await this.driver.executeScript(`return ${FIND_OVERFLOWS}`), [], `${name} in large text`);
+      await setTextSize("");
     }
   }
 

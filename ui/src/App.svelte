@@ -1,44 +1,90 @@
 <script lang="ts">
-  import icon from "../../src-tauri/icons/icon.svg";
+  import Chat from "./chat/Chat.svelte";
   import Device from "./device/Device.svelte";
-  import QuickStudy from "./study/QuickStudy.svelte";
+  import { device } from "./device/state.svelte";
+  import { navigation } from "./frame/navigation.svelte";
+  import Tabs from "./frame/Tabs.svelte";
+  import { library } from "./models/library.svelte";
+  import Models from "./models/Models.svelte";
+  import VariantSheet from "./models/VariantSheet.svelte";
+  import Results from "./results/Results.svelte";
+  import RunSheet from "./results/RunSheet.svelte";
+  import Settings from "./settings/Settings.svelte";
+  import Study from "./study/Study.svelte";
+  import { study } from "./study/state.svelte";
+  import StudyStrip from "./study/StudyStrip.svelte";
+
+  const SCREENS = { device: Device, models: Models, study: Study, results: Results, chat: Chat, settings: Settings };
+  const screen = $derived(navigation.place.screen);
+  const Shown = $derived(SCREENS[screen]);
+
+  device.refresh();
+  library.watch();
+  study.watch();
+
+  // An iPhone's keyboard covers the page instead of resizing it.
+  let covered = $state(0);
+  visualViewport?.addEventListener("resize", function () {
+    covered = Math.max(0, Math.round(document.documentElement.clientHeight - this.height * this.scale));
+    if (covered > 0) scrollTo(0, 0);
+  });
+  $effect(() => document.documentElement.style.setProperty("--keyboard", `${covered}px`));
 </script>
 
-<div class="frame">
-  <header>
-    <img src={icon} alt="" width="32" height="32" />
-    <h1>Headroom</h1>
-  </header>
+<div class={["frame", { covered: covered > 100 }]}>
+  <Tabs />
   <main>
-    <QuickStudy />
-    <Device />
+    {#key screen}<div class="scroller"><Shown /></div>{/key}
+    {#if screen !== "study"}<StudyStrip />{/if}
+    <VariantSheet />
+    <RunSheet />
   </main>
 </div>
 
 <style>
   .frame {
-    max-width: 74rem;
-    margin-inline: auto;
-    padding: 0 clamp(0.75rem, 3vw, 2rem) var(--gutter);
-  }
-
-  header {
+    position: fixed;
+    inset: 0 0 var(--keyboard, 0);
     display: flex;
-    align-items: center;
-    gap: var(--space-2);
-    padding-block: clamp(0.75rem, 1.5vw, 1.25rem);
+    flex-direction: column-reverse;
   }
 
   main {
-    display: grid;
-    grid-template-columns: minmax(0, 1fr);
-    align-items: start;
-    gap: var(--space-4);
+    display: flex;
+    flex: 1;
+    flex-direction: column;
+    min-height: 0;
+    padding: env(safe-area-inset-top) env(safe-area-inset-right) 0 env(safe-area-inset-left);
   }
 
-  @media (min-width: 60rem) {
+  .scroller {
+    position: relative;
+    flex: 1;
+    overflow-y: auto;
+    overscroll-behavior: contain;
+  }
+
+  @media (min-width: 45rem) {
+    .frame {
+      flex-direction: row;
+    }
+
     main {
-      grid-template-columns: minmax(0, 1fr) 21.5rem;
+      padding-bottom: env(safe-area-inset-bottom);
+      padding-left: 0;
+    }
+  }
+
+  /* Above a keyboard there is no room for the tab bar. */
+  @media (max-width: 44.99rem) {
+    .covered > :global(nav) {
+      display: none;
+    }
+
+    @media (max-height: 32rem) and (pointer: coarse) {
+      .frame:has(:global(:is(textarea, input):focus)) > :global(nav) {
+        display: none;
+      }
     }
   }
 </style>

@@ -4,19 +4,24 @@ import { invoke as __TAURI_INVOKE, Channel } from "@tauri-apps/api/core";
 
 /** Commands */
 export const commands = {
-	/**  Loads a model ahead of the first message. */
-	openChat: (model: ChatModel, onProgress: Channel<Progress>) => typedError<ChatReady, Error>(__TAURI_INVOKE("open_chat", { model, onProgress })),
-	chat: (request: ChatRequest, onProgress: Channel<Progress>, onText: Channel<string>) => typedError<ChatReply, Error>(__TAURI_INVOKE("chat", { request, onProgress, onText })),
+	/**  Gives the conversation as it was saved, with the reply. `force` runs a model that does not fit. */
+	converse: (conversation: Conversation, message: string, force: boolean, onProgress: Channel<Progress>, onText: Channel<string>) => typedError<Conversation, Error>(__TAURI_INVOKE("converse", { conversation, message, force, onProgress, onText })),
+	conversations: () => typedError<ConversationTitle[], Error>(__TAURI_INVOKE("conversations")),
+	conversation: (id: number) => typedError<Conversation, Error>(__TAURI_INVOKE("conversation", { id })),
+	deleteConversation: (id: number) => typedError<null, Error>(__TAURI_INVOKE("delete_conversation", { id })),
 	/**  A reply that has begun ends with its text so far. */
 	stopReply: () => __TAURI_INVOKE<void>("stop_reply"),
 	/**  Stops the reply, and frees the chat's model. */
 	closeChat: () => typedError<null, Error>(__TAURI_INVOKE("close_chat")),
-	/**  Reads a list that was typed, or a file's bytes. Of `name` only the extension is used. */
-	readPrompts: (name: string, bytes: number[]) => typedError<Prompt[], Error>(__TAURI_INVOKE("read_prompts", { name, bytes })),
-	runBatch: (request: BatchRequest, onProgress: Channel<Progress>, onRow: Channel<BatchRow>) => typedError<BatchSummary, Error>(__TAURI_INVOKE("run_batch", { request, onProgress, onRow })),
+	/**  Reads a list that was typed, with a prompt on each line. */
+	readPrompts: (text: string) => typedError<Prompt[], Error>(__TAURI_INVOKE("read_prompts", { text })),
+	runBatch: (model: string, settings: ChatSettings, prompts: Prompt[], onProgress: Channel<Progress>, onRow: Channel<BatchRow>) => typedError<BatchSummary, Error>(__TAURI_INVOKE("run_batch", { model, settings, prompts, onProgress, onRow })),
 	cancelBatch: () => __TAURI_INVOKE<void>("cancel_batch"),
 	catalogue: () => __TAURI_INVOKE<Catalogue>("catalogue"),
 	storage: () => typedError<Storage, Error>(__TAURI_INVOKE("storage")),
+	hubAccount: () => typedError<HubAccount, Error>(__TAURI_INVOKE("hub_account")),
+	/**  With no `token`, the saved one stays for as long as its hub does. An empty one removes it. */
+	setHubAccount: (endpoint: string, token: string | null) => typedError<null, Error>(__TAURI_INVOKE("set_hub_account", { endpoint, token })),
 	searchHub: (words: string) => typedError<SearchHit[], Error>(__TAURI_INVOKE("search_hub", { words })),
 	/**  `repo` is a name, or the address of a page or file on the hub. */
 	hubVariants: (repo: string) => typedError<RemoteVariant[], Error>(__TAURI_INVOKE("hub_variants", { repo })),
@@ -41,7 +46,11 @@ export const commands = {
 	/**  The report is empty if the user closes the picker. */
 	importModels: (from: ImportFrom, mode: ImportMode, onProgress: Channel<Progress>) => typedError<ImportReport, Error>(__TAURI_INVOKE("import_models", { from, mode, onProgress })),
 	cancelImport: () => __TAURI_INVOKE<void>("cancel_import"),
-	listRuns: (filter: Filter) => typedError<RunSummary[], Error>(__TAURI_INVOKE("list_runs", { filter })),
+	listRuns: (filter: Filter, request: PageRequest) => typedError<RunPage, Error>(__TAURI_INVOKE("list_runs", { filter, request })),
+	chartRuns: (filter: Filter, comparison: Comparison, subject: string | null) => typedError<Chart, Error>(__TAURI_INVOKE("chart_runs", { filter, comparison, subject })),
+	/**  What this device measured on the GPU of that name, or else on its CPU. */
+	measuredSpeeds: (gpu: string | null) => typedError<Measured[], Error>(__TAURI_INVOKE("measured_speeds", { gpu })),
+	runsAsMarkdown: (filter: Filter) => typedError<string, Error>(__TAURI_INVOKE("runs_as_markdown", { filter })),
 	/**  Whole runs, with their samples. */
 	readRuns: (filter: Filter) => typedError<Run[], Error>(__TAURI_INVOKE("read_runs", { filter })),
 	/**  Returns how many there were. If one is running, none is deleted. */
@@ -62,11 +71,9 @@ export const commands = {
 	preferences: () => typedError<Preferences, Error>(__TAURI_INVOKE("preferences")),
 	setPreferences: (preferences: Preferences) => typedError<null, Error>(__TAURI_INVOKE("set_preferences", { preferences })),
 	forgetRates: () => typedError<null, Error>(__TAURI_INVOKE("forget_rates")),
-	/**  JSON that Perfetto opens. */
-	trace: () => typedError<string, Error>(__TAURI_INVOKE("trace")),
-	logTail: () => typedError<string[], Error>(__TAURI_INVOKE("log_tail")),
+	/**  Asks where to save, and returns null if the user declined. */
+	exportDiagnostics: () => typedError<boolean | null, Error>(__TAURI_INVOKE("export_diagnostics")),
 	deviceCard: () => typedError<DeviceCard, Error>(__TAURI_INVOKE("device_card")),
-	quickStudy: (onProgress: Channel<Progress>) => typedError<StudyResult, Error>(__TAURI_INVOKE("quick_study", { onProgress })),
 	planStudy: (selection: Selection, options: StudyOptions, onProgress: Channel<Progress>) => typedError<StudyPlan, Error>(__TAURI_INVOKE("plan_study", { selection, options, onProgress })),
 	/**  Returns when the study ends, and goes on if the page reloads. `watch_study` shows it. */
 	startStudy: (selection: Selection, options: StudyOptions) => typedError<null, Error>(__TAURI_INVOKE("start_study", { selection, options })),
@@ -80,6 +87,8 @@ export const commands = {
 };
 
 /* Constants */
+export const CHAT_DEFAULTS = {"context":null,"limit":2048,"sampling":{"min_p":0.05000000074505806,"repetition_penalty":1.0,"seed":0,"temperature":0.800000011920929,"top_k":40,"top_p":0.949999988079071},"system":""} as const;
+
 export const STARTER_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct:Q8_0" as const;
 
 /* Types */
@@ -106,21 +115,6 @@ export type Advice = {
 	model_mib: number,
 };
 
-export type Agreement = {
-	depth: number,
-	tokens: number,
-	/**  The share of tokens at which both chose the same. */
-	top1_rate: number | null,
-	/**  Counted from 0. */
-	first_disagreement: number | null,
-	/**  From the reference, in nats. `None` if a logit was not a number. */
-	mean_kl: number | null,
-	/**  The CPU was too slow, so the GPU's safe kernels were the reference. */
-	reference_on_gpu: boolean,
-	/**  Why the output counts as wrong, if it does. */
-	fault: string | null,
-};
-
 export type Apple = {
 	/**  False on an Intel Mac. */
 	silicon: boolean | null,
@@ -130,21 +124,6 @@ export type Apple = {
 	unified_memory_bytes: number | null,
 	neural_engine: boolean | null,
 	gpu_cores: number | null,
-};
-
-export type BatchRequest = {
-	model: string,
-	target: Target,
-	prompts: Prompt[],
-	/**  Continues each prompt as it is, without the chat template. */
-	raw: boolean,
-	/**  The context is the most that any one row may take. */
-	options: FitOptions,
-	/**  Runs a model that does not fit. */
-	force: boolean,
-	/**  The most rows at a time. Fewer run if no more fit. */
-	parallel: number | null,
-	reply: Reply,
 };
 
 export type BatchRow = {
@@ -233,38 +212,27 @@ export type CatalogueVariant = {
 	bytes: number,
 };
 
-export type ChatModel = {
-	name: string,
-	target: Target,
-	options: FitOptions,
-	/**  Runs a model that does not fit. */
-	force: boolean,
+export type Chart = {
+	comparison: Comparison,
+	/**  The processors, machines or models that it can be drawn for, the fullest first. */
+	subjects: string[],
+	subject: string | null,
+	series: string[],
+	decode: Mark[],
+	prefill: Mark[],
+	/**  Older runs for which there was no room. */
+	left_out: number,
 };
 
-export type ChatReady = {
-	context: number,
-	report: Report,
-};
-
-export type ChatReply = {
-	generation: Generation,
-	context: number,
-	/**  The prompt's tokens that were in the cache already. */
-	reused_tokens: number,
-	/**
-	 *  How many of the oldest exchanges were left out to make room. Leave them out of the next
-	 *  request too, so that it can reuse the cache.
-	 */
-	forgotten: number,
-};
-
-export type ChatRequest = {
-	model: ChatModel,
-	system: string | null,
-	/**  Oldest first. */
-	history: Exchange[],
-	message: string,
-	reply: Reply,
+export type ChatSettings = {
+	/**  What the model is told before the conversation. */
+	system: string,
+	/**  A seed of 0 draws a new one for each reply. */
+	sampling: Sampling,
+	/**  The most tokens in a reply. */
+	limit: number,
+	/**  `None` is chosen to fit. */
+	context: number | null,
 };
 
 export type Chip = {
@@ -277,6 +245,37 @@ export type Choice = {
 	model: string,
 	use_gpu: boolean,
 	reason: string,
+};
+
+export type Column = "date" | "model" | "device" | "decode" | "prefill";
+
+export type Comparison = 
+/**  The models on one processor. */
+"models" | 
+/**  Speed against the weights' size, with a series for each processor. */
+"size" | 
+/**  Speed against depth on one processor, with a series for each model. */
+"depth" | 
+/**  The models that one machine ran on both. */
+"cpu_and_gpu" | 
+/**  The processors that ran one model. */
+"devices";
+
+export type Conversation = {
+	/**  When it was first saved, in milliseconds since 1970. */
+	id: number | null,
+	model: string,
+	settings: ChatSettings,
+	/**  Oldest first. */
+	turns: Generation[],
+	/**  How many of the oldest turns no longer fit the context. */
+	forgotten: number,
+};
+
+export type ConversationTitle = {
+	id: number,
+	/**  The start of its first message. `None` if its file can't be read. */
+	title: string | null,
 };
 
 export type Device = 
@@ -320,11 +319,6 @@ export type ErrorCode = "cancelled" | "invalid_request" |
 "metered" | "damaged_model" | "unsupported_model" | "context_full" | "no_gpu" | "out_of_memory" | "device_lost" | "timed_out" | "wrong_output" | 
 /**  A fault in Headroom itself. */
 "internal";
-
-export type Exchange = {
-	user: string,
-	assistant: string,
-};
 
 export type ExportFormat = 
 /**  Whole runs, which another device can import. */
@@ -421,6 +415,14 @@ export type Generation = {
 export type Handset = {
 	family: Family,
 	ram_bytes: number | null,
+};
+
+/**  Never holds the token itself. */
+export type HubAccount = {
+	endpoint: string,
+	/**  `HF_ENDPOINT` is set, and overrides what is saved. */
+	endpoint_is_fixed: boolean,
+	token: TokenSource | null,
 };
 
 export type Identity = {
@@ -522,6 +524,24 @@ export type Lowered = {
 	reason: string,
 };
 
+export type Mark = {
+	label: string,
+	series: string,
+	/**  Such as "tg128 @ d2048". */
+	test: string,
+	depth: number,
+	weight_bytes: number | null,
+	tokens_per_second: number | null,
+	deviation: number | null,
+};
+
+/**  A decode speed in an empty context. */
+export type Measured = {
+	/**  What every command takes it by. */
+	model: string,
+	tokens_per_second: number | null,
+};
+
 export type Measurement = {
 	/**  Such as "tg128 @ d2048". */
 	name: string,
@@ -587,20 +607,18 @@ export type ModelFits = {
 	best_variant: string | null,
 };
 
-export type ModelInfo = {
-	/**  As the user gave it: a path, or `owner/repo:QUANT`. */
-	name: string,
-	architecture: string,
-	/**  The tensor type that holds most weights. */
-	tensor_type: string,
-	weight_bytes: number,
-	parameters: number,
-};
-
 /**  The parts of a step, in order. */
 export type Operation = "embedding" | "layers" | "output_head" | "sampling";
 
 export type OtherApp = "hugging_face" | "lm_studio";
+
+export type PageRequest = {
+	column: Column,
+	descending: boolean,
+	failure: FailureKind | null,
+	/**  From 0. One past the end is taken as the last. */
+	page: number,
+};
 
 export type Preferences = {
 	/**  What [`Device::Auto`] stands for, as long as it is there. */
@@ -672,15 +690,6 @@ export type RemoteVariant = {
 	bytes: number,
 	/**  The download that it is converted from, if it is. */
 	checkpoint_bytes: number | null,
-};
-
-/**  How a reply is drawn, and when it ends. */
-export type Reply = {
-	sampling: Sampling,
-	/**  The most tokens. */
-	limit: number,
-	/**  Goes on past the tokens that end a reply. */
-	ignore_stop: boolean,
 };
 
 /**  How a loaded session runs. What does not apply is `None`. */
@@ -816,6 +825,16 @@ export type RunModel = {
 	weight_bytes: number | null,
 };
 
+export type RunPage = {
+	rows: RunRow[],
+	page: number,
+	pages: number,
+	/**  The runs that match the filter, whatever their failure. */
+	total: number,
+	/**  Among those, the commonest first. */
+	failures: ([FailureKind, number])[],
+};
+
 export type RunReport = {
 	backends: string[],
 	graph_splits: number | null,
@@ -833,6 +852,13 @@ export type RunReport = {
 	kernels: string[],
 	/**  Why faster kernels were set aside. */
 	fallback: string | null,
+};
+
+/**  A run with its speeds in an empty context, unless its output was wrong. */
+export type RunRow = {
+	run: RunSummary,
+	decode: Speed | null,
+	prefill: Speed | null,
 };
 
 /**  One repetition. */
@@ -956,12 +982,6 @@ export type Shape = {
 	window: SlidingWindow | null,
 };
 
-/**  A depth that was not timed. */
-export type Skipped = {
-	depth: number,
-	reason: string,
-};
-
 export type SkippedDepth = {
 	depth: number,
 	reason: string,
@@ -1052,24 +1072,6 @@ export type StudyPlan = {
 	seconds: number | null,
 };
 
-export type StudyResult = {
-	model: ModelInfo,
-	/**  `None` is the CPU. */
-	adapter: AdapterInfo | null,
-	load_seconds: number | null,
-	/**  How far the process's memory rose, read after each test, and what a GPU held for it. */
-	measured_bytes?: number | null,
-	/**  Prefill, then decode, for each depth. */
-	measurements: Measurement[],
-	skipped: Skipped[],
-	generation: Generation,
-	/**  One for each timed depth. */
-	agreement: Agreement[],
-	/**  Whether the output was right, without which the speeds mean nothing. */
-	valid: boolean,
-	report: Report,
-};
-
 export type StudyState = {
 	phase: StudyPhase,
 	/**  In the queue's order. */
@@ -1106,6 +1108,8 @@ export type Thermal = "nominal" | "fair" |
 "serious" | "critical";
 
 export type Tier = "mobile" | "integrated" | "discrete";
+
+export type TokenSource = "environment" | "saved";
 
 /**  Bytes on their way: downloaded, converted or copied. */
 export type Transfer = {

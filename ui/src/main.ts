@@ -1,6 +1,7 @@
-import "@fontsource-variable/bricolage-grotesque/wght.css";
+import "@fontsource-variable/bricolage-grotesque/opsz.css";
 import "./styles/tokens.css";
 import "./styles/base.css";
+import "./styles/controls.css";
 
 import { mount } from "svelte";
 

@@ -1,55 +1,82 @@
 <script lang="ts">
-  import type { Snippet } from "svelte";
+  import type { Component, Snippet } from "svelte";
 
   interface Props {
-    primary?: boolean;
-    /** Unlike `disabled`, this leaves the keyboard's focus where it is. */
-    waiting?: boolean;
-    onclick: () => void;
-    children: Snippet;
+    kind?: "primary" | "plain" | "quiet" | "danger";
+    icon?: Component;
+    /** Its name, where it has no text or the text needs its context. */
+    label?: string;
+    /** Unlike the attribute, this leaves the keyboard's focus where it is. */
+    disabled?: boolean;
+    /** It takes another button's place, so it ignores the second click of a double one. */
+    wary?: boolean;
+    /** Without this it submits its form. */
+    onclick?: () => unknown;
+    children?: Snippet;
   }
 
-  const { primary = false, waiting = false, onclick, children }: Props = $props();
+  const { kind = "plain", icon: Icon, label, disabled = false, wary = false, onclick, children }: Props = $props();
 
   function press(event: MouseEvent): void {
-    // The first click of a double one may have turned "Run" into "Cancel".
-    if (!waiting && event.detail < 2) onclick();
+    if (disabled || (wary && event.detail > 1)) event.preventDefault();
+    else onclick?.();
   }
 </script>
 
-<button type="button" class={{ primary }} aria-disabled={waiting} onclick={press}>
-  {@render children()}
+<button
+  type={onclick ? "button" : "submit"}
+  class={[kind, { bare: !children }]}
+  aria-label={label}
+  aria-disabled={disabled}
+  onclick={press}
+>
+  {#if Icon}<Icon />{/if}
+  {@render children?.()}
 </button>
 
 <style>
   button {
+    display: inline-flex;
+    flex: none;
+    align-items: center;
+    justify-content: center;
+    gap: var(--space-2);
     min-width: var(--touch);
-    min-height: var(--touch);
-    padding: var(--space-2) var(--space-5);
-    border: 1.5px solid var(--text-soft);
+    max-width: 100%;
+    padding: var(--space-2) var(--space-4);
+    border: 1px solid var(--edge);
     border-radius: var(--radius-s);
-    background: transparent;
-    color: inherit;
-    font: inherit;
-    font-weight: 650;
-    cursor: pointer;
-    touch-action: manipulation;
-    transition: transform var(--motion);
+    font-weight: 620;
+    line-height: 1.2;
+    vertical-align: middle;
+    transition: scale var(--motion);
   }
 
   button:active {
-    transform: scale(0.98);
+    scale: 0.97;
+  }
+
+  .bare {
+    padding: 0;
   }
 
   .primary {
     border-color: var(--signal-edge);
     background: var(--signal);
-    color: var(--on-signal);
+    color: var(--ink);
+  }
+
+  .quiet {
+    border-color: transparent;
+  }
+
+  .danger {
+    border-color: var(--bad);
+    color: var(--bad);
   }
 
   [aria-disabled="true"] {
-    border-color: var(--line);
-    color: var(--text-soft);
-    cursor: progress;
+    opacity: 0.45;
+    cursor: default;
   }
 </style>

@@ -14,7 +14,7 @@
 <style>
   dl {
     display: grid;
-    grid-template-columns: repeat(auto-fill, minmax(8rem, 1fr));
+    grid-template-columns: repeat(auto-fill, minmax(min(8rem, 100%), 1fr));
     gap: var(--space-3) var(--space-4);
   }
 

@@ -10,28 +10,23 @@
   const percent = $derived(value === null ? undefined : Math.round(value * 100));
 </script>
 
-<div class="meter" role="progressbar" aria-label={label} aria-valuenow={percent} aria-valuetext={valueText}>
+<div class="meter segmented" role="progressbar" aria-label={label} aria-valuenow={percent} aria-valuetext={valueText}>
   <div class={["level", { unknown: value === null }]} style:width="{percent ?? 100}%"></div>
 </div>
 
 <style>
   .meter {
-    height: 1.125rem;
+    height: var(--meter, 0.875rem);
     background: var(--line);
-    mask-image: linear-gradient(to right, #000 6px, transparent 6px);
-    mask-size: 9px 100%;
-    forced-color-adjust: none;
   }
 
   .level {
     height: 100%;
-    background: var(--good);
-    transition: width var(--motion) linear;
+    background: var(--weights);
   }
 
   .unknown {
     opacity: 0.25;
-    transition: none;
   }
 
   @media (prefers-reduced-motion: no-preference) {

@@ -1,34 +1,45 @@
 <script lang="ts">
-  import type { Measurement } from "../bindings";
-  import { count, rate } from "../format";
+  import { count, listed, rate } from "../format";
+  import type { Timed } from "./runs";
 
   interface Props {
     name: string;
     meaning: string;
     colour: string;
-    measurements: Measurement[];
+    tests: Timed[];
   }
 
-  const { name, meaning, colour, measurements }: Props = $props();
+  const MOST_BARS = 12;
+
+  const { name, meaning, colour, tests }: Props = $props();
+  const ratesOf = ({ prompt, generated, seconds }: Timed) =>
+    seconds.slice(-MOST_BARS).map((each) => (prompt + generated) / Number(each));
   // The depths share a scale that starts at zero, so their bars compare.
-  const fastest = $derived(Math.max(...measurements.flatMap(({ rates }) => rates.map(Number))));
+  const fastest = $derived(Math.max(...tests.flatMap(ratesOf)));
 </script>
 
-<section class="well" aria-label={name} style:--series={colour}>
+<div class="well" role="group" aria-label={name} style:--series={colour}>
   <h3>{name} <span class="label">{meaning}</span></h3>
   <ul>
-    {#each measurements as { name: test, test: { depth }, rates, tokens_per_second: mean, deviation } (test)}
+    {#each tests as test, index (index)}
+      {const { tokens_per_second: mean, deviation, depth, drift } = $derived(test)}
+      {const rates = $derived(ratesOf(test))}
       <li>
         <div>
-          <p class="speed">
+          <p>
             <strong>{rate(mean)}</strong>
-            <span class="label">{rates.length > 1 ? `± ${rate(deviation, mean)}` : ""} tokens/s</span>
+            <span class="label">{rates.length === 1 ? "" : `± ${rate(deviation, mean)}`} tokens/s</span>
           </p>
-          <p class="label">{depth === 0 ? "In an empty context" : `After ${count(depth)} tokens`} · {test}</p>
+          <p class="label">
+            {listed(
+              `${count(test.prompt + test.generated)} tokens ${depth === 0 ? "in an empty context" : `after ${count(depth)}`}`,
+              Boolean(drift) && "drifting",
+            )}
+          </p>
         </div>
         <div class="repetitions" role="img" aria-label="Repetitions: {rates.map((each) => rate(each)).join('; ')}">
-          {#each rates as each, index (index)}
-            <span style:height="{(100 * Number(each)) / fastest}%"></span>
+          {#each rates as each, place (place)}
+            <span style:height="{(100 * each) / fastest}%"></span>
           {/each}
         </div>
       </li>
@@ -36,12 +47,12 @@
       <li>
         <div>
           <p><strong class="soft" aria-hidden="true">–</strong></p>
-          <p class="label">Not timed yet</p>
+          <p class="label">Not timed</p>
         </div>
       </li>
     {/each}
   </ul>
-</section>
+</div>
 
 <style>
   h3 {
@@ -52,6 +63,7 @@
   li {
     display: flex;
     align-items: end;
+    flex-wrap: wrap;
     justify-content: space-between;
     gap: var(--space-2);
     padding-top: var(--space-2);
@@ -65,7 +77,6 @@
   strong {
     font-size: var(--text-l);
     font-weight: 650;
-    font-kerning: none;
     line-height: 1;
   }
 
@@ -75,7 +86,7 @@
 
   .repetitions {
     display: flex;
-    flex: none;
+    flex: 0 1 auto;
     align-items: end;
     gap: 3px;
     height: 2.5rem;
@@ -83,7 +94,7 @@
   }
 
   .repetitions span {
-    width: 6px;
+    width: 8px;
     min-height: 2px;
     border-radius: 2px;
     background: var(--series);

@@ -1,15 +1,15 @@
 <script lang="ts">
-  import type { Agreement } from "../bindings";
+  import type { RunAgreement } from "../bindings";
   import { count, percent, sentence, small } from "../format";
 
-  const { checks }: { checks: Agreement[] } = $props();
+  const { checks }: { checks: RunAgreement[] } = $props();
 </script>
 
 {#if checks.length > 0}
-  <section aria-labelledby="agreement-title">
-    <h3 id="agreement-title" class="label">Agreement with the reference</h3>
+  <div>
+    <h3>Agreement with the reference</h3>
     <ul>
-      {#each checks as check (check.depth)}
+      {#each checks as check, index (index)}
         <li>
           <p>
             <strong class={{ wrong: check.fault }}>{check.fault ? "Wrong" : "Agrees"}</strong>
@@ -23,7 +23,7 @@
         </li>
       {/each}
     </ul>
-  </section>
+  </div>
 {/if}
 
 <style>

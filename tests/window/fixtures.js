@@ -1,0 +1,62 @@
+// Data folders, models and a hub for the window's tests.
+
+import { execFileSync } from "node:child_process";
+import { createHash } from "node:crypto";
+import { once } from "node:events";
+import { mkdir, readFile, symlink } from "node:fs/promises";
+import { createServer } from "node:http";
+import path from "node:path";
+
+import { root } from "../../scripts/command.js";
+import { ensurePython } from "../../scripts/setup/python.js";
+import { scratchFolder } from "../scratch.js";
+
+/** Allows for a first download of the starter model on a slow line. */
+export const WITH_DOWNLOAD = 900_000;
+
+/** A new data folder that shares the tests' models, so that the starter is downloaded only once. */
+export async function homeWithStarter(t) {
+  const [home, models] = [await scratchFolder(t), path.join(process.env.HEADROOM_HOME, "models")];
+  await mkdir(models, { recursive: true });
+  await symlink(models, path.join(home, "models"));
+  return home;
+}
+
+/** Writes a llama of two layers with random weights, and gives its bytes. */
+export async function writeTinyModel(file, seed = 1) {
+  await mkdir(path.dirname(file), { recursive: true });
+  const script = path.join(root, "tests/conformance/standin_model.py");
+  execFileSync(ensurePython(), [script, "llama,2,256,4,2,64,512,512", file, "--seed", String(seed)]);
+  return readFile(file);
+}
+
+/** A server on loopback that notes its requests, and has nothing unless `answer` says so. */
+export async function serve(t, answer = () => false) {
+  const requests = [];
+  const server = createServer((request, response) => {
+    requests.push(request);
+    if (!answer(request, response)) response.writeHead(404, { connection: "close" }).end();
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  t.after(() => server.close().closeAllConnections());
+  return { url: `http://127.0.0.1:${server.address().port}`, requests };
+}
+
+/** Has `file` as owner/tiny:F16. A download from its start stalls halfway, so only a resumed one ends. */
+export function stallingHub(t, file) {
+  const oid = createHash("sha256").update(file).digest("hex");
+  return serve(t, ({ url, headers }, response) => {
+    const send = (json) => response.end(JSON.stringify(json));
+    if (url.startsWith("/api/models?")) return send([{ id: "owner/tiny", downloads: 7 }]);
+    if (!url.includes("owner/tiny")) return false;
+    if (url.includes("/revision/")) return send({ sha: "a".repeat(40) });
+    if (url.includes("/tree/"))
+      return send([{ type: "file", path: "t-F16.gguf", size: file.length, oid, lfs: { oid } }]);
+    if (!headers.range) return response.write(file.subarray(0, file.length / 2)) || true;
+    const [first, last] = headers.range.match(/\d+/g).map(Number);
+    const part = file.subarray(first, last + 1);
+    return response
+      .writeHead(206, { "content-range": `bytes ${first}-${first + part.length - 1}/${file.length}` })
+      .end(part);
+  });
+}

@@ -1,0 +1,53 @@
+<script lang="ts">
+  import type { Capacity } from "../bindings";
+  import Button from "../components/Button.svelte";
+  import Facts from "../components/Facts.svelte";
+  import { bytes, sentence, words } from "../format";
+  import { study } from "../study/state.svelte";
+  import { device } from "./state.svelte";
+
+  const { capacity }: { capacity: Capacity } = $props();
+  const { budget, tier } = $derived(capacity);
+  const budgets = $derived([
+    ["GPU", budget.gpu_mib, budget.gpu_source],
+    ["Host", budget.host_mib, budget.host_source],
+  ] as const);
+</script>
+
+<dl class="budgets">
+  {#each budgets as [name, mib, source] (name)}
+    <div>
+      <dt class="label">{name}</dt>
+      <dd class="size">{mib === 0 ? "None" : bytes(mib * 2 ** 20)}</dd>
+      <dd class="label">{sentence(source)}</dd>
+    </div>
+  {/each}
+</dl>
+<Facts
+  facts={[
+    ["Tier", words(tier)],
+    ["GPU and host memory", budget.strategy === "unified" ? "One pool" : "Separate"],
+  ]}
+/>
+{#if !device.handset}
+  <div class="row">
+    <Button disabled={device.change.busy || study.isLive} onclick={() => device.measureAgain()}>Look again</Button>
+    {#if device.preferences.data?.lowered?.length}
+      <Button onclick={() => device.prefer({ lowered: [] })}>Reset the lowered budget</Button>
+    {/if}
+  </div>
+{/if}
+
+<style>
+  .budgets {
+    display: grid;
+    grid-template-columns: repeat(auto-fit, minmax(min(8rem, 100%), 1fr));
+    gap: var(--space-4);
+  }
+
+  .size {
+    font-size: var(--text-xl);
+    font-weight: 680;
+    line-height: 1.15;
+  }
+</style>

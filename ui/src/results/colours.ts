@@ -1,0 +1,3 @@
+const SERIES = ["weights", "scratch", "cache", "series-4", "prefill", "text-soft"];
+
+export const seriesColour = (index: number) => `var(--${SERIES[index % SERIES.length]})`;

@@ -1,0 +1,30 @@
+<script lang="ts">
+  import Read from "../components/Read.svelte";
+  import { device } from "../device/state.svelte";
+  import Screen from "../frame/Screen.svelte";
+  import { library } from "../models/library.svelte";
+  import BudgetOverride from "./BudgetOverride.svelte";
+  import Diagnostics from "./Diagnostics.svelte";
+  import Hub from "./Hub.svelte";
+  import Storage from "./Storage.svelte";
+
+  library.storage.reload();
+</script>
+
+<Screen title="Settings">
+  <div class="columns">
+    <div class="stack">
+      <Hub />
+      <BudgetOverride preferences={device.preferences.data} />
+    </div>
+    <div class="stack">
+      <section class="card" aria-labelledby="storage">
+        <h2 id="storage">Storage</h2>
+        <Read from={library.storage} what="the library">
+          {#snippet children(storage)}<Storage {storage} />{/snippet}
+        </Read>
+      </section>
+      <Diagnostics />
+    </div>
+  </div>
+</Screen>
