@@ -17,12 +17,16 @@ enable wgpu_cooperative_matrix;
 #set lanes = threads // queries
 #set dims = range(heads.head_dim // size)
 #set key_fragments = range(block // size)
-#set loads = range((block * heads.head_dim // 8 + threads - 1) // threads)
+#set own_dims = range(heads.head_dim // slices // size)
+#set tiles = [["keys", "key_tile", heads.head_dim // 8], ["values", "value_tile", heads.head_dim // 8 // slices]]
 #set own_quads = range(block // 4 // lanes)
 
 const QUERIES = {{ queries }}u;
 // The threads that share a query's softmax.
 const LANES = {{ lanes }}u;
+// The widest heads overflow the registers, so a workgroup sums only a slice of their values, and
+// reads its queries anew in each round.
+const OWN_OCTETS = OCTETS / {{ slices }}u;
 // The positions taken in each round.
 const BLOCK = {{ block }}u;
 // How far a score may pass its anchor: 2^14 is still a half.
@@ -32,14 +36,15 @@ const HIDDEN = -1e30;
 
 // In octets or quads, padded to keep the rows of a tile on different banks.
 const HEAD_STRIDE = OCTETS + 1u;
+const VALUE_STRIDE = OWN_OCTETS + 1u;
 const SCORE_STRIDE = BLOCK / 4u + 2u;
 const WEIGHT_STRIDE = BLOCK / 8u + 1u;
 
-{{ bind.queries }} var<storage> queries: array<Halves>;
+{{ bind.queries }} var<storage{{ ", read_write" if slices > 1 }}> queries: array<Halves>;
 {{ bind.emitted }} var<storage, read_write> output: array<vec4u>;
 
 {{ half_tile("key_tile", "BLOCK * HEAD_STRIDE", fragment) }}
-{{ half_tile("value_tile", "BLOCK * HEAD_STRIDE", fragment) }}
+{{ half_tile("value_tile", "BLOCK * VALUE_STRIDE", fragment) }}
 {{ float_tile("scores", "QUERIES * SCORE_STRIDE") }}
 {{ half_tile("weights", "QUERIES * WEIGHT_STRIDE", fragment) }}
 // A spare place in `scores`, set when any anchor moves.
@@ -49,32 +54,38 @@ const ANCHOR_MOVED = BLOCK;
 {{ team_reduce("query_sum", "f32", "sum", lanes, threads, subgroup) }}
 
 struct Fetched {
-    keys: array<vec4u, {{ loads | length }}>,
-    values: array<vec4u, {{ loads | length }}>,
+    #for name, _, octets in tiles
+    {{ name }}: array<vec4u, {{ (block * octets + threads - 1) // threads }}>,
+    #endfor
 }
 
 // Positions past the last repeat it, so that masked values are never stale.
-fn fetch(sequence: u32, kv_head: u32, start: u32, last: u32) -> Fetched {
+fn fetch(sequence: u32, kv_head: u32, slice: u32, start: u32, last: u32) -> Fetched {
     var fetched: Fetched;
-    #for i in loads
-    let task{{ i }} = {{ i }}u * THREADS + thread;
-    let at{{ i }} = cached(sequence, kv_head, min(start + task{{ i }} / OCTETS, last)) + task{{ i }} % OCTETS;
-    fetched.keys[{{ i }}] = load_keys(at{{ i }});
-    fetched.values[{{ i }}] = load_values(at{{ i }});
+    #for name, _, octets in tiles
+    #for first in range(0, block * octets, threads)
+    {
+        let task = {{ first }}u + thread;
+        let at = cached(sequence, kv_head, min(start + task / {{ octets }}u, last)) + task % {{ octets }}u;
+        fetched.{{ name }}[{{ loop.index0 }}] = load_{{ name }}(at{{ " + slice" if name == "values" }});
+    }
+    #endfor
     #endfor
     return fetched;
 }
 
 fn stage(fetched: Fetched) {
-    #for i in loads
-    let task{{ i }} = {{ i }}u * THREADS + thread % THREADS;
-    if task{{ i }} < BLOCK * OCTETS {
-        let at = task{{ i }} / OCTETS * HEAD_STRIDE + task{{ i }} % OCTETS;
+    #for name, tile, octets in tiles
+    #for first in range(0, block * octets, threads)
+    #set load = loop.index0
+    if {{ first }}u + thread % THREADS < BLOCK * {{ octets }}u {
+        let task = {{ first }}u + thread % THREADS;
+        let at = task / {{ octets }}u * {{ octets + 1 }}u + task % {{ octets }}u;
         #for quad in ["0u", "1u"]
-        put_key_tile(2u * at + {{ quad }}, halves_of_keys(fetched.keys[{{ i }}], {{ quad }}));
-        put_value_tile(2u * at + {{ quad }}, halves_of_values(fetched.values[{{ i }}], {{ quad }}));
+        put_{{ tile }}(2u * at + {{ quad }}, halves_of_{{ name }}(fetched.{{ name }}[{{ load }}], {{ quad }}));
         #endfor
     }
+    #endfor
     #endfor
 }
 
@@ -109,11 +120,13 @@ fn main(
     let position = first_row.position + min(query / GROUP, last_row);
     let last = first_row.position + min((first_query + QUERIES - 1u) / GROUP, last_row);
     var start = first_visible(first_row.position + first_query / GROUP);
-    var next = fetch(first_row.sequence, kv_head, start, last);
+    let slice = {{ "id.z * OWN_OCTETS" if slices > 1 else "0u" }};
+    var next = fetch(first_row.sequence, kv_head, slice, start, last);
 
     let own_queries = query_at(0u, kv_head * GROUP) + (first_query + share * FRAGMENT) * OCTETS;
-    #for d in dims
-    let query{{ d }} = coopLoadT<Left>(&queries[OCTET * (own_queries + {{ d }}u * FRAGMENT_OCTETS)], OCTET * OCTETS);
+    #set load_query = "let query%d = coopLoadT<Left>(&queries[OCTET * (own_queries + %du * FRAGMENT_OCTETS)], OCTET * OCTETS);"
+    #for d in own_dims
+    {{ load_query | format(d, d) if slices == 1 }}
     var sums{{ d }} = Sums();
     #endfor
     var anchor = HIDDEN;
@@ -122,13 +135,14 @@ fn main(
 
     for (; start <= last; start += BLOCK) {
         stage(next);
-        next = fetch(first_row.sequence, kv_head, start + BLOCK, last);
+        next = fetch(first_row.sequence, kv_head, slice, start + BLOCK, last);
         workgroupBarrier();
 
         #for k in key_fragments
         var products{{ k }} = Sums();
         #endfor
         #for d in dims
+        {{ load_query | format(d, d) if slices > 1 }}
         #for k in key_fragments
         products{{ k }} = coopMultiplyAdd(
             query{{ d }},
@@ -175,7 +189,7 @@ fn main(
 
         if workgroupUniformLoad(&scores[ANCHOR_MOVED]) != 0.0 {
             scores[ANCHOR_MOVED] = 0.0;
-            #for d in dims
+            #for d in own_dims
             coopStoreT(sums{{ d }}, &scores[4u * shared_scores(0u)], 4u * SCORE_STRIDE);
             workgroupBarrier();
             for (var column = thread % LANES; column < FRAGMENT; column += LANES) {
@@ -189,10 +203,10 @@ fn main(
 
         #for k in key_fragments
         let weights{{ k }} = coopLoadT<Left>(&weights[OCTET * (share * FRAGMENT * WEIGHT_STRIDE + {{ k }}u * FRAGMENT_OCTETS)], OCTET * WEIGHT_STRIDE);
-        #for d in dims
+        #for d in own_dims
         sums{{ d }} = coopMultiplyAdd(
             weights{{ k }},
-            coopLoadT<Right>(&value_tile[OCTET * ({{ k }}u * FRAGMENT * HEAD_STRIDE + {{ d }}u * FRAGMENT_OCTETS)], OCTET * HEAD_STRIDE),
+            coopLoadT<Right>(&value_tile[OCTET * ({{ k }}u * FRAGMENT * VALUE_STRIDE + {{ d }}u * FRAGMENT_OCTETS)], OCTET * VALUE_STRIDE),
             sums{{ d }},
         );
         #endfor
@@ -201,8 +215,8 @@ fn main(
     }
 
     let scale = 1.0 / query_sum(total);
-    let first_octet = (query / GROUP * HEADS + kv_head * GROUP + query % GROUP) * OCTETS;
-    #for batch in dims | batch(key_fragments | length)
+    let first_octet = (query / GROUP * HEADS + kv_head * GROUP + query % GROUP) * OCTETS + slice;
+    #for batch in own_dims | batch(key_fragments | length)
     #for d in batch
     coopStoreT(sums{{ d }}, &scores[4u * shared_scores({{ loop.index0 }}u)], 4u * SCORE_STRIDE);
     #endfor

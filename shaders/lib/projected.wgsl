@@ -10,10 +10,6 @@ fn projected_quad(row: u32, quad: u32) -> vec4f {
     return sum;
 }
 
-fn projected_value(row: u32, column: u32) -> f32 {
-    return projected_quad(row, column / 4u)[column % 4u];
-}
-
 // Not with `min`, which would turn a NaN into a number.
 fn sigmoid(x: vec4f) -> vec4f {
     return 1.0 / (1.0 + exp(select(-x, vec4f(80.0), x < vec4f(-80.0))));

@@ -51,9 +51,8 @@ impl Footprint {
         let touched = spec.vocabulary().min(settings.context * settings.sequences);
         cpu.model += spec.tables().map(|table| table.part(0, touched).bytes()).sum::<u64>();
         if let (Some(inputs), Some(_)) = (&spec.layer_inputs, gpu) {
-            // Rows on their way to the GPU: as they were looked up, and in wgpu's staging.
-            cpu.compute += 2
-                * u64::from(settings.max_rows())
+            // Rows on their way to the GPU.
+            cpu.compute += u64::from(settings.max_rows())
                 * u64::from(4 * spec.width() + 2 * inputs.table.columns);
         }
         Ok(Self { gpu: gpu.map(outline).transpose()?.unwrap_or_default(), cpu })

@@ -2,11 +2,8 @@
 
 use std::ops::Range;
 
-use half::f16;
-use half::slice::HalfFloatSliceExt;
-use rayon::prelude::*;
-
 use super::Gpu;
+use super::lookup::Lookup;
 use super::pace::work;
 use super::resources::Resources;
 use super::runner::{Job, Runner, Ticket};
@@ -23,7 +20,7 @@ const NO_TOKEN: u32 = u32::MAX;
 pub(super) struct GpuExecutor {
     runner: Runner,
     settings: Settings,
-    model: Model,
+    lookup: Option<Lookup>,
     vocabulary: u32,
     layers: u32,
     kernels: Vec<String>,
@@ -57,9 +54,9 @@ impl GpuExecutor {
         upload(gpu, model, &resources.plan.uploads, &resources.arenas, cancel, progress)
             .map_err(with_figures)?;
         Ok(Self {
+            lookup: Lookup::new(model, &resources),
             runner: Runner::new(resources, cancel),
             settings: settings.clone(),
-            model: model.clone(),
             vocabulary: spec.vocabulary(),
             layers: (spec.layers.len() - first_layer) as u32,
             kernels: tuning.describe(),
@@ -71,27 +68,6 @@ impl GpuExecutor {
 
     fn plan(&self) -> &Plan {
         &self.runner.resources.plan
-    }
-
-    /// Sends what the layers' own inputs are made from. Their table is too large to keep on a GPU.
-    fn look_up(&self, rows: &[Row]) {
-        let (model, spec) = (&self.model, self.model.spec());
-        let Some(inputs) = &spec.layer_inputs else { return };
-        let (width, len) = (spec.width() as usize, inputs.table.columns as usize);
-        let (mut embedded, mut halves) =
-            (vec![0.0; rows.len() * width], vec![f16::ZERO; rows.len() * len]);
-        let each =
-            rows.par_iter().zip(embedded.par_chunks_mut(width).zip(halves.par_chunks_mut(len)));
-        each.for_each_init(
-            || vec![0.0; len],
-            |values, (row, (embedded, halves))| {
-                model.look_up(&spec.embedding, row.token, spec.embedding_scale, embedded);
-                model.look_up(&inputs.table, row.token, (inputs.norm.len as f32).sqrt(), values);
-                halves.convert_from_f32_slice(values);
-            },
-        );
-        self.runner.resources.write(Scratch::Embedded, bytemuck::cast_slice(&embedded));
-        self.runner.resources.write(Scratch::LookedUp, bytemuck::cast_slice(&halves));
     }
 
     /// The job that runs `rows` through the layers, if `with_layers`, and `outputs` of them through the head.
@@ -229,9 +205,16 @@ impl Executor for GpuExecutor {
             self.prepare_decode()?;
         }
         if let Some(residuals) = residuals {
-            self.runner.resources.write(Scratch::Residual, bytemuck::cast_slice(residuals));
+            let Resources { gpu, scratch, .. } = &self.runner.resources;
+            gpu.queue().write_buffer(
+                &scratch[&Scratch::Residual],
+                0,
+                bytemuck::cast_slice(residuals),
+            );
         }
-        self.look_up(rows);
+        if let Some(lookup) = &mut self.lookup {
+            lookup.send(&self.runner.resources, rows)?;
+        }
         if let Some(timer) = &mut self.runner.timer {
             timer.profile.steps += 1;
         }
@@ -262,7 +245,7 @@ impl Executor for GpuExecutor {
         on_token: OnToken,
     ) -> Result<u32> {
         // Where the host looks up each token, the GPU can't run ahead of it.
-        if limit == 0 || self.model.spec().layer_inputs.is_some() {
+        if limit == 0 || self.lookup.is_some() {
             return generate_in_turn(self, first, limit, sampling, on_token);
         }
         let mut running = self.submit(&[first], true, 0..1, Some(sampling))?;

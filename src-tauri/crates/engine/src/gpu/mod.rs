@@ -8,6 +8,7 @@ mod driver;
 mod executor;
 mod faults;
 mod ledger;
+mod lookup;
 mod offer;
 mod pace;
 mod repack;

@@ -82,10 +82,6 @@ impl Resources {
         self.gpu.check()
     }
 
-    pub fn write(&self, scratch: Scratch, bytes: &[u8]) {
-        self.gpu.queue().write_buffer(&self.scratch[&scratch], 0, bytes);
-    }
-
     pub fn snapshot(&self, action: Snapshot) -> Result<()> {
         let mut encoder = self.gpu.encoder();
         for &pair in &self.plan.snapshots {

@@ -99,9 +99,15 @@ impl Builder<'_> {
                 projected: gates,
                 fragment: flash.fragment,
                 block: flash.block,
+                slices: flash.slices,
                 padded_rows,
             };
-            let grid = Grid { x: heads.part_kv_heads, y: group, rows_per_y: flash.queries, z: 1 };
+            let grid = Grid {
+                x: heads.part_kv_heads,
+                y: group,
+                rows_per_y: flash.queries,
+                z: flash.slices,
+            };
             self.push("attention", shader, flash.threads, bindings, grid, cost(&heads));
         }
     }

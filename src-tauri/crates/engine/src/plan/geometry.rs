@@ -14,6 +14,8 @@ const MOST_SPLITS: u32 = 32;
 const MOST_HEADS: u32 = 4;
 /// Fewer lanes than this would read a row in pieces too short for the memory system.
 const LEAST_LANES: u32 = 16;
+/// The sums of more of a head's values than this would not fit a subgroup's registers.
+const MOST_FLASH_VALUES: u32 = 256;
 const MOST_ADDERS: u32 = 8;
 
 #[derive(Clone, Copy)]
@@ -33,6 +35,8 @@ pub(super) struct FlashShape {
     pub threads: u32,
     pub queries: u32,
     pub block: u32,
+    /// How many workgroups share a head's values.
+    pub slices: u32,
 }
 
 impl Geometry<'_> {
@@ -164,8 +168,14 @@ impl Geometry<'_> {
         let shares = self.tuning.attend.flash_shares;
         let (threads, queries) = (shares * fragment.subgroup, shares * fragment.size);
         let least = fragment.size.max(4 * threads / queries);
-        let bytes =
-            |block: u32| 4 * block * (head_dim + 8) + queries * (6 * block + 48) + 8 * threads + 16;
+        let is_wide = head_dim > MOST_FLASH_VALUES && head_dim.is_multiple_of(32);
+        let slices = if is_wide { 2 } else { 1 };
+        let bytes = |block: u32| {
+            2 * block * (head_dim + head_dim / slices + 16)
+                + queries * (6 * block + 48)
+                + 8 * threads
+                + 16
+        };
         let blocks =
             std::iter::successors(Some(self.tuning.attend.flash_block), |block| Some(block / 2));
         let mut fitting = blocks.take_while(|&block| block >= least);
@@ -175,6 +185,7 @@ impl Geometry<'_> {
             threads,
             queries,
             block,
+            slices,
         })
     }
 }

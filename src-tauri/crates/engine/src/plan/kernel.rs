@@ -85,6 +85,7 @@ pub enum Shader {
         projected: Option<Projected>,
         fragment: Fragment,
         block: u32,
+        slices: u32,
         padded_rows: u32,
     },
     Join {
@@ -110,6 +111,7 @@ pub enum Shader {
         head_dim: u32,
         groups: u32,
         lanes: u32,
+        block_rows: u32,
     },
     Finish {
         projected: Projected,

@@ -7,10 +7,12 @@ use super::{Cost, Grid, Region, Scratch};
 use crate::spec::Rule;
 
 const CONVOLUTION_THREADS: u32 = 64;
-/// The rows that one thread convolves in turn. No convolution is longer.
+/// The rows that a thread takes at once. No convolution is longer.
 const BLOCK_ROWS: u32 = 8;
 /// The numbers of a state's row that one thread holds.
 const LANE_STATE: u32 = 16;
+/// The values that a scan's workgroup takes, which every head has a multiple of.
+const SCAN_VALUES: u32 = 16;
 
 /// A step's rows, and the form in which a mixer leaves its output.
 #[derive(Clone, Copy)]
@@ -23,6 +25,10 @@ pub(super) struct Pass {
 }
 
 impl Pass {
+    fn block_rows(&self) -> u32 {
+        if self.rows > 1 && self.runs == Runs::One { BLOCK_ROWS } else { 1 }
+    }
+
     /// `x` workgroups for each `rows` consecutive rows of a sequence.
     fn grid(&self, x: u32, rows: u32) -> Grid {
         Grid { rows_per_y: if self.runs == Runs::One { rows } else { 1 }, ..Grid::per_row(x) }
@@ -48,7 +54,9 @@ impl Builder<'_> {
         self.convolve(&placed.convolution, pass, unit_keys, convolved);
 
         let lanes = scan.state_dim / LANE_STATE;
-        let threads = (32 * lanes).min(128);
+        let threads = SCAN_VALUES * lanes;
+        let token_bytes = 8 * scan.state_dim + 4 * SCAN_VALUES;
+        let room = self.geometry.limits.workgroup_bytes * 3 / 4 / token_bytes;
         let scanned = ("scanned", self.reserve(Scratch::Scanned, rows, inner * 4));
         let shader = Shader::Scan {
             runs,
@@ -59,6 +67,7 @@ impl Builder<'_> {
             head_dim: scan.head_dim,
             groups: scan.groups,
             lanes,
+            block_rows: pass.block_rows().min(1 << room.ilog2()),
         };
         let own = [
             convolved,
@@ -71,7 +80,7 @@ impl Builder<'_> {
             flops_per_row: 6 * scan.state_values(),
             positions: None,
         };
-        let grid = pass.grid(inner * lanes / threads, rows);
+        let grid = pass.grid(inner / SCAN_VALUES, rows);
         self.push("scan", shader, threads, with_rows(&own), grid, cost);
 
         let span = scan.norm_span();
@@ -123,7 +132,7 @@ impl Builder<'_> {
         output: (&'static str, Region),
     ) {
         let (spec, Pass { runs, projected, staged, .. }) = (placed.spec, pass);
-        let block_rows = if pass.rows > 1 && runs == Runs::One { BLOCK_ROWS } else { 1 };
+        let block_rows = pass.block_rows();
         let shader = Shader::Convolve {
             runs,
             projected,

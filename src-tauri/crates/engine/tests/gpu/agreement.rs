@@ -223,6 +223,8 @@ fn cooperative_matrices_agree_where_they_are_offered() {
     };
     let gated = StandIn { architecture: "qwen35", global_layers: 1, head_dim: 32, ..shape.clone() };
     assert_agrees(&gated.build().unwrap(), &backend, &all_logits(64, 32), &[29], HALF_ERROR);
+    let wide = StandIn { heads: 2, kv_heads: 1, head_dim: 288, ..shape.clone() };
+    assert_agrees(&wide.build().unwrap(), &backend, &all_logits(64, 32), &[11], HALF_ERROR);
     // Steep scores make the flash kernel move its anchors.
     for sharpness in [1.0, 12.0] {
         let model = StandIn { sharpness, ..shape.clone() }.build().unwrap();
