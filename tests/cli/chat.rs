@@ -57,6 +57,15 @@ fn a_sliding_window_that_has_moved_on_is_filled_again() {
 }
 
 #[test]
+fn recurrent_state_goes_on_from_near_the_end_of_the_last_prompt() {
+    let (sandbox, long) = (forgetful("qwen35"), "x".repeat(40));
+    let (out, err) = chat(&sandbox, "-n 12", &format!("{long}\nyo\n"), 0);
+    let prompts = [format!("Q:{long}A:"), format!("Q:{long}Q:yoA:")];
+    assert_eq!(out, afresh(&sandbox, "-n 12", &prompts.each_ref().map(|prompt| &**prompt)));
+    assert!(err.contains("49 tokens, 37 from the cache"), "{err}");
+}
+
+#[test]
 fn a_full_context_forgets_the_oldest_turns_and_says_so() {
     let sandbox = forgetful("llama");
     let [a, b, c] = ["a", "b", "c"].map(|letter| letter.repeat(18));
