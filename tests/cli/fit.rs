@@ -22,10 +22,7 @@ fn another_device_is_planned_for_from_here() {
         json!([fit["verdict"], fit["estimate"], fit["plan"]["cache_bytes"], fit["forecast"]]);
     assert_eq!(found, json!(["fits", false, 1024 * 2 * (4 * 36 + 128 * 2), null]));
     let listing = sandbox.succeed("models --as ipad").out;
-    assert!(
-        listing.contains("Recommended     unsloth/Llama-3.2-1B-Instruct-GGUF:UD-Q4_K_XL"),
-        "{listing}"
-    );
+    assert!(listing.contains("Recommended     prism-ml/Bonsai-1.7B-gguf:Q1_0"), "{listing}");
     for line in ["device --as watch", "fit m.gguf --as ipad --check", "fit m.gguf --as ipad -c 0"] {
         assert_eq!(sandbox.run(line).status, Some(2), "{line}");
     }

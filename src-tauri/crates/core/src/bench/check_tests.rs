@@ -63,7 +63,7 @@ fn a_deep_models_rounding_of_its_cache_passes_and_a_fault_beside_it_does_not() {
     assert!(checks.iter().all(Check::passed), "{checks:#?}");
     assert_eq!(loads, 2, "rounding alone should have passed the limit");
 
-    let checks = check(timed(&without_an_eighth(&sound, "blk.1.attn_v.weight")), &sound);
+    let checks = check(timed(&without_an_eighth(&sound, "blk.0.attn_v.weight")), &sound);
     assert!(!checks.iter().any(Check::passed), "{checks:#?}");
     let mut lost_block = timed(&sound);
     lost_block.0.tokens[64..80].fill(0);

@@ -26,7 +26,7 @@ pub(super) fn recommend(catalogue: &[ModelFits]) -> Option<Recommendation> {
     let (_, best) = sound.pop()?;
     let speed_up = |other: &VariantFit| match speed(other).zip(speed(best)) {
         Some((other, best)) => other / best,
-        None => best.bytes as f64 / other.bytes as f64,
+        None => weights(best) / weights(other),
     };
     let faster = sound.iter().rfind(|(_, other)| speed_up(other) >= FASTER_BY);
     let speed = speed(best).map_or("its speed there is unknown".to_owned(), |speed| {
@@ -50,6 +50,11 @@ fn is_sound(model: &ModelFits, variant: &VariantFit) -> bool {
         && fit.verdict == Verdict::Fits
         && fit.share.is_some_and(|share| share <= MOST_SHARE)
         && speed(variant).is_none_or(|speed| speed >= LEAST_TOKENS_PER_SECOND)
+}
+
+/// What a token reads, which leaves out a file's lookup tables.
+fn weights(variant: &VariantFit) -> f64 {
+    variant.fit.plan.as_ref().map_or(variant.bytes, |plan| plan.weights_bytes) as f64
 }
 
 fn speed(variant: &VariantFit) -> Option<f64> {

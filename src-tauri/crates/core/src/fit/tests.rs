@@ -66,18 +66,18 @@ fn the_lowest_rows_charge_the_files_size() {
 #[test]
 fn each_mobile_row_has_its_recommendation() {
     let cases = [
-        ("iphone", "gemma-3-270m-it-GGUF:Q8_0", "Instruct:Q8_0"),
-        ("iphone:6", "1B-Instruct-GGUF:UD-Q6_K_XL", "1B-Instruct-GGUF:Q4_K_S"),
-        ("iphone:8", "1B-Instruct-GGUF:UD-Q8_K_XL", "1B-Instruct-GGUF:UD-Q6_K_XL"),
-        ("iphone:12", "1B-Instruct-GGUF:F16", "1B-Instruct-GGUF:Q8_0"),
-        ("ipad", "1B-Instruct-GGUF:UD-Q4_K_XL", "Qwen3-0.6B-GGUF:Q6_K"),
-        ("ipad:6", "1B-Instruct-GGUF:UD-Q6_K_XL", "1B-Instruct-GGUF:Q4_K_S"),
-        ("ipad:8", "1B-Instruct-GGUF:UD-Q8_K_XL", "1B-Instruct-GGUF:UD-Q6_K_XL"),
-        ("ipad:12", "1B-Instruct-GGUF:F16", "1B-Instruct-GGUF:Q8_0"),
-        ("android", "1B-Instruct-GGUF:UD-Q4_K_XL", "Qwen3-0.6B-GGUF:Q6_K"),
-        ("android:8", "1B-Instruct-GGUF:Q8_0", "1B-Instruct-GGUF:UD-Q4_K_XL"),
-        ("android:12", "1B-Instruct-GGUF:UD-Q8_K_XL", "1B-Instruct-GGUF:UD-Q6_K_XL"),
-        ("android:16", "1B-Instruct-GGUF:F16", "1B-Instruct-GGUF:Q8_0"),
+        ("iphone", "LFM2.5-350M-GGUF:Q6_K", "135M-Instruct:Q8_0"),
+        ("iphone:6", "Qwen3.5-2B-GGUF:Q4_1", "Bonsai-1.7B-gguf:Q1_0"),
+        ("iphone:8", "E2B-it-GGUF:Q5_K_M", "Bonsai-1.7B-gguf:Q1_0"),
+        ("iphone:12", "E2B-it-GGUF:UD-Q8_K_XL", "E2B-it-GGUF:Q5_K_M"),
+        ("ipad", "Bonsai-1.7B-gguf:Q1_0", "135M-Instruct:Q8_0"),
+        ("ipad:6", "Qwen3.5-2B-GGUF:Q4_1", "Bonsai-1.7B-gguf:Q1_0"),
+        ("ipad:8", "E2B-it-GGUF:Q5_K_M", "Bonsai-1.7B-gguf:Q1_0"),
+        ("ipad:12", "E2B-it-GGUF:UD-Q8_K_XL", "E2B-it-GGUF:Q5_K_M"),
+        ("android", "Bonsai-1.7B-gguf:Q1_0", "135M-Instruct:Q8_0"),
+        ("android:8", "Qwen3.5-2B-GGUF:Q5_K_M", "Bonsai-1.7B-gguf:Q1_0"),
+        ("android:12", "E2B-it-GGUF:UD-Q6_K_XL", "E2B-it-GGUF:Q4_K_M"),
+        ("android:16", "E2B-it-GGUF:UD-Q8_K_XL", "E2B-it-GGUF:Q5_K_M"),
     ];
     for (row, model, faster) in cases {
         let catalogue = catalogue(&handset(row));
@@ -102,9 +102,11 @@ fn a_slow_device_is_recommended_what_it_decodes_fast_enough() {
         let site = Site { paces, ..desktop(0, 16_000, Memory::Discrete, false) };
         recommend(&catalogue(&site)).map(|found| found.model)
     };
-    assert_eq!(recommended(20e9, &[]), Some(format!("{LLAMA}:UD-Q8_K_XL")));
-    assert_eq!(recommended(8.5e9, &[]), Some(format!("{LLAMA}:UD-Q4_K_XL")));
-    assert_eq!(recommended(17e9, &[2.0, 0.1, 30.0]), Some(format!("{LLAMA}:UD-Q4_K_XL")));
+    let bonsai = Some("prism-ml/Bonsai-1.7B-gguf:Q1_0".to_owned());
+    assert_eq!(recommended(20e9, &[]).unwrap(), "unsloth/gemma-4-E2B-it-GGUF:Q5_K_M");
+    assert_eq!(recommended(8.5e9, &[]), bonsai);
+    assert_eq!(recommended(17e9, &[2.0, 0.1, 30.0]), bonsai);
+    assert_ne!(recommended(17e9, &[]), bonsai, "the runs' ratios should have counted");
     assert_eq!(recommended(0.5e9, &[]), None);
 }
 

@@ -96,7 +96,9 @@ fn recorder() -> (impl Fn(Progress) + Clone + Send + Sync, Arc<Mutex<Vec<String>
 #[tokio::test]
 async fn kernels_that_lose_cache_rows_past_1024_are_caught_and_the_safe_ones_take_over() {
     let home = TempDir::new().unwrap();
-    let sound = StandIn { window: 2048, ..StandIn::tiny("gemma3", &[TensorType::Q8_0]) };
+    // Trained attention is peaked. Even attention would hardly miss a few rows.
+    let sound =
+        StandIn { window: 2048, sharpness: 2.0, ..StandIn::tiny("gemma3", &[TensorType::Q8_0]) };
     let model = write(&home, "m.gguf", &sound);
     write(&home, "m.broken", &StandIn { window: 1024, ..sound });
     let (listener, labels) = recorder();
