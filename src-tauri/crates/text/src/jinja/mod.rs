@@ -27,7 +27,7 @@ impl Jinja {
     pub fn compile(source: &str) -> Result<Self, TextError> {
         check_file(source.len(), MAX_TEMPLATE_BYTES, "bytes of chat template")?;
         let (mut environment, source) = (python::environment()?, python::translate(source));
-        check_chains(&source)?;
+        check_tags(&source)?;
         environment.add_template_owned(NAME, source)?;
         Ok(Self { environment })
     }
@@ -45,14 +45,20 @@ impl Jinja {
 }
 
 /// The compiler limits how brackets and blocks nest, but recurses along `a + b + …` and `elif`.
-fn check_chains(source: &str) -> Result<(), TextError> {
-    let (mut in_tag, mut branches) = (0, 0);
+fn check_tags(source: &str) -> Result<(), TextError> {
+    let (mut in_tag, mut branches, mut is_keyword) = (0, 0, false);
     for token in machinery::tokenize(source, false, python::syntax()?) {
-        match token?.0 {
+        let (token, _) = token?;
+        match token {
+            // The compiler panics on some forms of these, and there is nothing to import.
+            Token::Ident("import" | "from") if is_keyword => {
+                return Err(invalid("a chat template can't import another").into());
+            }
             Token::BlockStart | Token::VariableStart | Token::TemplateData(_) => in_tag = 0,
             Token::Ident("elif") => branches += 1,
             _ => in_tag += 1,
         }
+        is_keyword = matches!(token, Token::BlockStart);
         check_file(in_tag, MAX_TAG_TOKENS, "words and signs in one tag of its chat template")?;
     }
     check_file(branches, MAX_BRANCHES, "elif branches in its chat template")

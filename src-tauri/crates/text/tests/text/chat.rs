@@ -81,7 +81,9 @@ fn failures_say_what_went_wrong() {
         "{% macro check() %}{{ raise_exception('No system turn') }}{% endmacro %}{{ check() }}",
     );
     assert!(matches!(refusal, Err(TextError::Refused(reason)) if reason == "No system turn"));
-    assert!(matches!(render("{% if %}"), Err(TextError::Template(_))));
+    for source in ["{% if %}", "{% import 'chat' as a() %}"] {
+        assert!(matches!(render(source), Err(TextError::Template(_))), "{source}");
+    }
 }
 
 #[test]
