@@ -5,6 +5,8 @@
 
 mod apple;
 mod budget;
+#[cfg(target_os = "linux")]
+mod cgroup;
 mod identity;
 mod kills;
 mod memory;

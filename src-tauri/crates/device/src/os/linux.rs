@@ -22,7 +22,9 @@ pub fn allowances() -> Vec<Allowance> {
         let mapped = this_process(sysinfo::Process::virtual_memory)?;
         Some(Allowance { bytes: limit.saturating_sub(mapped), bound: Bound::AddressSpace(limit) })
     });
-    [available, container, address_space].into_iter().flatten().collect()
+    let membership = text(Path::new("/proc/self"), "cgroup").unwrap_or_default();
+    let groups = crate::cgroup::allowance(Path::new("/sys/fs/cgroup"), &membership);
+    [available, container, groups, address_space].into_iter().flatten().collect()
 }
 
 pub fn vitals() -> Vitals {
