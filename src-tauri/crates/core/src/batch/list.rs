@@ -1,10 +1,11 @@
-//! Reads a list of prompts: one a line, JSONL, or a spreadsheet's table.
+//! Reads a list of prompts: one a line, JSON or JSONL, or a spreadsheet's table.
 
 use std::fmt::Display;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::table;
 use crate::{Error, ErrorCode, Result};
@@ -62,26 +63,31 @@ fn lines(text: &str) -> Vec<Prompt> {
 fn opens_as_json(text: &str) -> bool {
     let first = text.trim_start().strip_prefix('{');
     first.is_some_and(|rest| rest.trim_start().starts_with('"'))
-        || serde_json::from_str::<Vec<Value>>(text).is_ok()
+        || serde_json::from_str::<Vec<&RawValue>>(text).is_ok()
 }
 
 fn json(text: &str) -> Result<Vec<Prompt>> {
-    let mut values = serde_json::Deserializer::from_str(text).into_iter::<Value>();
-    let (mut prompts, mut line, mut counted) = (Vec::new(), 1, 0);
-    loop {
-        let start = text.len() - text[values.byte_offset()..].trim_start().len();
+    let fault = |line, cause: &dyn Display| {
+        invalid(format!("line {line}: {cause}. Give one {{\"prompt\": \"…\"}} a line"))
+    };
+    let items: Vec<&RawValue> = serde_json::from_str(text)
+        .or_else(|_| serde_json::Deserializer::from_str(text).into_iter().collect())
+        .map_err(|error| fault(error.line() as u32, &error))?;
+    if items.len() > MAX_PROMPTS {
+        return Err(invalid(format!("the list has over {MAX_PROMPTS} prompts. Split it")));
+    }
+    let (mut line, mut counted) = (1, 0);
+    let prompt = |item: &RawValue| {
+        let start = item.get().as_ptr().addr() - text.as_ptr().addr();
         line += text[counted..start].matches('\n').count() as u32;
         counted = start;
-        let fault = |cause: &dyn Display| {
-            invalid(format!("line {line}: {cause}. Give one {{\"prompt\": \"…\"}} a line"))
-        };
-        let Some(value) = values.next() else { return Ok(prompts) };
-        let value = value.map_err(|error| fault(&error))?;
+        let value: Value = serde_json::from_str(item.get()).map_err(|error| fault(line, &error))?;
         let text = value.get("prompt").unwrap_or(&value).as_str();
         let text = text.filter(|text| !text.is_empty());
-        let text = text.ok_or_else(|| fault(&"there is no \"prompt\" that holds text"))?;
-        prompts.push(Prompt { line, text: text.into(), id: value.get("id").cloned() });
-    }
+        let text = text.ok_or_else(|| fault(line, &"there is no \"prompt\" that holds text"))?;
+        Ok(Prompt { line, text: text.into(), id: value.get("id").cloned() })
+    };
+    items.into_iter().map(prompt).collect()
 }
 
 #[cfg(test)]
@@ -101,6 +107,7 @@ mod tests {
             ("a.txt", "Hi, you\t\t\n;;\nSay \"é\"; stop \nWhy?\n"),
             ("-", "{\"prompt\":\"Hi, you\"}\n\"Say \\\"é\\\"; stop\"\n{\n\"prompt\":\"Why?\"}\n"),
             ("a.csv", "\"Hi, you\"\n\"Say \"\"é\"\"; stop\"\nWhy?\n"),
+            ("a.json", "[\"Hi, you\",\n{\"prompt\":\"Say \\\"é\\\"; stop\"},\n\"Why?\"]"),
             ("a.CSV", "Hi, you\n\"Say \"\"é\"\"; stop\"\nWhy?\n"),
             ("a.csv", "\"Hi, you\",,\n,,\n\"Say \"\"é\"\"; stop\",,\nWhy?,,\n"),
             ("a.csv", "sep=;\n;Hi, you\n;\"Say \"\"é\"\"; stop\"\n;Why?\n"),
@@ -145,7 +152,7 @@ mod tests {
             ("a.txt", b"caf\xe9", "UTF-8"),
             ("a.txt", b"{\"prompt\":\"a\"}\n{\"prompt\":\"b", "line 2"),
             ("a.jsonl", b"\"a\"\n{\"text\":\"b\"}", "line 2: there is no \"prompt\""),
-            ("a.txt", b"[\"a\",\n\"b\"]", "line 1: there is no \"prompt\""),
+            ("a.txt", b"[\"a\",\n[\"b\"]]", "line 2: there is no \"prompt\""),
             ("a.csv", b"1,a\n2,b", "header"),
             ("a.csv", b"prompt\na\n\"b\nc", "line 3: a quote"),
             ("a.csv", b"id,prompt\n1,a\n2,b, c", "line 3: there are more cells"),
