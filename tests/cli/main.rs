@@ -4,6 +4,8 @@ mod bad_input;
 mod batch;
 mod bench;
 mod chat;
+#[cfg(target_os = "linux")]
+mod faults;
 mod fit;
 mod library;
 mod logits;

@@ -21,6 +21,15 @@ fn exported(sandbox: &Sandbox) -> Value {
     parsed(&sandbox.succeed("results export").out)
 }
 
+/// Without the fields that were added since, which version 1's runs have as null.
+fn as_version_1(mut export: Value) -> Value {
+    for run in export["runs"].as_array_mut().unwrap() {
+        let added = run.as_object_mut().unwrap().remove("planned_total_bytes");
+        assert_eq!(added.unwrap_or_default(), Value::Null);
+    }
+    export
+}
+
 fn holding(file: impl AsRef<[u8]>) -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.write("file", file);
@@ -33,7 +42,7 @@ fn version_1_is_read_whole() {
     let stored = Sandbox::new();
     stored.write(DATABASE, V1_DATABASE);
     for sandbox in [stored, holding(V1_EXPORT)] {
-        assert_eq!(exported(&sandbox), parsed(V1_EXPORT));
+        assert_eq!(as_version_1(exported(&sandbox)), parsed(V1_EXPORT));
         assert!(sandbox.succeed("results").out.contains("speed invalid"));
     }
 }
@@ -156,7 +165,7 @@ fn a_newer_database_is_left_alone_and_a_damaged_one_is_kept() {
     bytes[4096..8192].fill(0xff);
     sandbox.write(DATABASE, &bytes);
     sandbox.fail("results", &["damaged", "kept as"]);
-    assert_eq!(exported(&sandbox), parsed(V1_EXPORT));
+    assert_eq!(as_version_1(exported(&sandbox)), parsed(V1_EXPORT));
     let kept = Store::new(&sandbox.path("home")).damaged();
     assert!(fs::read(&kept[0]).unwrap() == bytes);
 }

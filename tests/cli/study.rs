@@ -36,6 +36,8 @@ fn a_study_times_and_checks_each_depth_and_skips_only_those_that_cannot_fit() {
         assert_eq!(each(&run["agreement"], "depth"), json!([0, 40]));
         assert_eq!(each(&run["agreement"], "tokens"), json!([4, 4]));
         assert_eq!((&run["valid"], &run["report"]["fallback"]), (&json!(true), &Value::Null));
+        let beside_buffers = run["planned_total_bytes"].as_u64().zip(run["planned_bytes"].as_u64());
+        assert!(beside_buffers.is_some_and(|(total, buffers)| total >= buffers + (128 << 20)));
         assert_eq!(run["device"]["gpu"].is_null(), device == "cpu");
         assert!(outcome.err.contains("\nTiming tg4 @ d40\n"), "{}", outcome.err);
     }

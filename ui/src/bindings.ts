@@ -749,7 +749,10 @@ export type Run = {
 	engine: RunEngine,
 	settings: RunSettings,
 	load_seconds: number | null,
+	/**  The model's buffers, which is what `report.allocated_bytes` measures. */
 	planned_bytes: number | null,
+	/**  With the GPU's slack, the tokenizer and the app, which is what `measured_bytes` measures. */
+	planned_total_bytes?: number | null,
 	/**  The peak. */
 	measured_bytes: number | null,
 	tests: RunTest[],
@@ -910,6 +913,8 @@ export type RunSummary = {
 	engine: string,
 	load_seconds: number | null,
 	planned_bytes: number | null,
+	/**  The figure to show beside `measured_bytes`. */
+	planned_total_bytes?: number | null,
 	measured_bytes: number | null,
 	/**  The lowest over all depths. */
 	top1_rate: number | null,

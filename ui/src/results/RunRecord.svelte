@@ -11,11 +11,12 @@
 
   const { run }: { run: Run } = $props();
   const { device, generation } = $derived(run);
+  const planned = $derived(run.planned_total_bytes ?? run.planned_bytes);
   const memory = $derived([
-    ["Planned", run.planned_bytes, "var(--edge)"],
+    ["Planned", planned, "var(--edge)"],
     ["Measured peak", run.measured_bytes, "var(--weights)"],
   ] as const);
-  const most = $derived(Math.max(run.planned_bytes ?? 0, run.measured_bytes ?? 0));
+  const most = $derived(Math.max(planned ?? 0, run.measured_bytes ?? 0));
 </script>
 
 <div>

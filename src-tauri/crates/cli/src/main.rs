@@ -1,6 +1,8 @@
 //! The `headroom` command. Results go to standard output, and all else to standard error.
 
 mod args;
+#[cfg(target_os = "linux")]
+mod bus_error;
 mod commands;
 mod examples;
 mod progress;
@@ -36,16 +38,20 @@ struct Cli {
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
     let cli = args::parse(std::env::args_os().collect()).unwrap_or_else(|usage| usage.exit());
+    #[cfg(target_os = "linux")]
+    bus_error::explain();
     let bar = Bar::new();
     let outcome = run(cli, &bar).await;
     bar.clear();
     let Err(error) = outcome else { return ExitCode::SUCCESS };
-    // The reader has all it wants, as in `headroom run … | head`.
-    if error
-        .downcast_ref()
-        .is_some_and(|error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe)
-    {
-        return ExitCode::SUCCESS;
+    // A command names the file of any other such error.
+    if let Some(error) = error.downcast_ref::<io::Error>() {
+        // The reader has all it wants, as in `headroom run … | head`.
+        if error.kind() == io::ErrorKind::BrokenPipe {
+            return ExitCode::SUCCESS;
+        }
+        bar.note(&format!("error: can't write to standard output: {error}"));
+        return ExitCode::FAILURE;
     }
     if error
         .downcast_ref()

@@ -1,4 +1,6 @@
 use std::fmt::Display;
+use std::io::ErrorKind;
+use std::path::Path;
 
 use headroom_engine::EngineError;
 use headroom_gguf::GgufError;
@@ -50,6 +52,22 @@ impl Error {
         Self { code, message: message.to_string(), log: Vec::new() }
     }
 
+    /// Of a failure to write `path`, which is the data folder or lies in it.
+    pub(crate) fn in_data_folder(path: &Path, cause: std::io::Error) -> Self {
+        use ErrorKind::{AlreadyExists, NotADirectory, PermissionDenied, ReadOnlyFilesystem};
+        let fault = match cause.kind() {
+            PermissionDenied | ReadOnlyFilesystem => "it is read-only",
+            AlreadyExists | NotADirectory => "a file is in the way",
+            _ => return Self::from(cause).about(path.display()),
+        };
+        let message = format!(
+            "can't keep data in {}: {fault}. Change that, or set HEADROOM_HOME to \
+             another folder",
+            path.display()
+        );
+        Self::new(ErrorCode::Storage, message)
+    }
+
     /// Names the file or model that the failure concerns.
     pub fn about(self, subject: impl Display) -> Self {
         Self { message: format!("{subject}: {}", self.message), ..self }
@@ -58,7 +76,12 @@ impl Error {
 
 impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
-        Self::new(ErrorCode::Storage, error)
+        match error.kind() {
+            ErrorKind::StorageFull | ErrorKind::QuotaExceeded => {
+                Self::new(ErrorCode::NoSpace, "the disk is full. Free some space and try again")
+            }
+            _ => Self::new(ErrorCode::Storage, error),
+        }
     }
 }
 
@@ -110,6 +133,9 @@ impl From<TextError> for Error {
 
 impl From<LibraryError> for Error {
     fn from(error: LibraryError) -> Self {
+        if let LibraryError::Unwritable { path, cause } = error {
+            return Self::in_data_folder(&path, cause);
+        }
         let code = match error.code() {
             "cancelled" => ErrorCode::Cancelled,
             "model_not_found" | "model_not_stored" => ErrorCode::ModelNotFound,

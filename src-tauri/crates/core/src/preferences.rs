@@ -93,9 +93,8 @@ impl Headroom {
     }
 
     pub fn set_preferences(&self, preferences: Preferences) -> Result<()> {
-        let path = self.home().join(FILE);
-        write_json(&path, &Stored { version: VERSION, preferences })
-            .map_err(|error| Error::from(error).about(path.display()))
+        write_json(&self.home().join(FILE), &Stored { version: VERSION, preferences })
+            .map_err(|cause| Error::in_data_folder(self.home(), cause))
     }
 }
 

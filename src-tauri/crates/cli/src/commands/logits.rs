@@ -1,7 +1,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use headroom_core::LogitsRequest;
+use headroom_core::{Error, LogitsRequest};
 
 use super::Context;
 use crate::Result;
@@ -41,7 +41,10 @@ pub async fn run(args: Args, context: &Context) -> Result {
     let partial = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path));
     let partial = partial.map_err(unwritable)?;
     let mut file = partial.as_file().try_clone().map_err(unwritable)?;
-    let write = move |row: &[f32]| Ok(file.write_all(bytemuck::cast_slice(row))?);
+    let name = args.out.display().to_string();
+    let write = move |row: &[f32]| {
+        file.write_all(bytemuck::cast_slice(row)).map_err(|error| Error::from(error).about(&name))
+    };
     let report = context.headroom.logits(request, &context.monitor, write).await?;
     context.bar.note_fallback(&report);
     partial.persist(&args.out).map_err(|failure| unwritable(failure.error))?;

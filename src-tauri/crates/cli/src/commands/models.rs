@@ -1,8 +1,10 @@
+use headroom_core::library::{Storage, StoredEntry, StoredKind};
 use headroom_core::results::word;
 use headroom_core::{FitOptions, Listing, VariantFit, Verdict};
+use indicatif::HumanBytes;
 
 use super::Context;
-use super::device::{budgets, table};
+use super::device::{Fact, budgets, table};
 use crate::Result;
 use crate::args::ViewpointArgs;
 
@@ -25,11 +27,35 @@ pub async fn run(args: Args, context: &Context) -> Result {
     let options = FitOptions { context: args.ctx_size, ..FitOptions::default() };
     let viewpoint = args.viewpoint.viewpoint();
     let listing = context.headroom.models(options, &viewpoint, &context.monitor).await?;
-    let json = args.json.then(|| serde_json::to_string_pretty(&listing)).transpose()?;
-    context.print(&json.unwrap_or_else(|| describe(&listing, args.all)))
+    let found = Found { listing, storage: context.headroom.library().storage() };
+    let json = args.json.then(|| serde_json::to_string_pretty(&found)).transpose()?;
+    context.print(&json.unwrap_or_else(|| describe(&found, args.all)))
 }
 
-fn describe(listing: &Listing, all: bool) -> String {
+#[derive(serde::Serialize)]
+struct Found {
+    #[serde(flatten)]
+    listing: Listing,
+    storage: Storage,
+}
+
+/// The total, and each entry that has no verdict.
+fn stored(Storage { entries, used_bytes, free_bytes }: &Storage) -> Vec<Fact> {
+    let free = free_bytes.map(|bytes| format!(", {} free", HumanBytes(bytes))).unwrap_or_default();
+    let others = entries.iter().filter_map(|StoredEntry { name, kind, bytes, .. }| {
+        let (title, note) = match kind {
+            StoredKind::Model | StoredKind::InPlace => return None,
+            StoredKind::Missing => ("Missing", "its file was moved or deleted".into()),
+            StoredKind::Checkpoint => ("Checkpoint", HumanBytes(*bytes).to_string()),
+            StoredKind::Partial => ("Unfinished", format!("{} so far", HumanBytes(*bytes))),
+        };
+        Some((title, Some(format!("{name}, {note}"))))
+    });
+    let total = ("Storage", Some(format!("{} used{free}", HumanBytes(*used_bytes))));
+    [total].into_iter().chain(others).collect()
+}
+
+fn describe(Found { listing, storage }: &Found, all: bool) -> String {
     let variants = listing.catalogue.iter().flat_map(|model| &model.variants);
     let (shown, hidden): (Vec<_>, Vec<_>) = variants
         .chain(&listing.library)
@@ -50,7 +76,7 @@ fn describe(listing: &Listing, all: bool) -> String {
     if !hidden.is_empty() {
         text += &format!("{} variants are unsupported; --all lists them.\n", hidden.len());
     }
-    let mut facts = budgets(&listing.capacity);
+    let mut facts = [stored(storage), budgets(&listing.capacity)].concat();
     match listing.recommended.clone() {
         Some(found) => {
             facts.extend([("Recommended", Some(found.model)), ("", Some(found.reason))]);

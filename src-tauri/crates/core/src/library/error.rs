@@ -65,6 +65,10 @@ pub enum LibraryError {
     StorageFull,
     #[error("can't use {path:?}: {cause}")]
     Storage { path: PathBuf, cause: io::Error },
+    #[error("can't write to {path:?}: {cause}")]
+    Unwritable { path: PathBuf, cause: io::Error },
+    #[error("{0:?} is a pipe or a device, and a model is read in place. Save it to a file first")]
+    NotAFile(PathBuf),
 }
 
 fn amount(bytes: u64) -> String {
@@ -80,7 +84,9 @@ impl LibraryError {
                 "model_not_found"
             }
             Self::NotStored(_) | Self::NotInLibrary(_) | Self::Moved { .. } => "model_not_stored",
-            Self::BadSetting(_) | Self::BadAddress { .. } | Self::Busy(_) => "bad_request",
+            Self::BadSetting(_) | Self::NotAFile(_) | Self::BadAddress { .. } | Self::Busy(_) => {
+                "bad_request"
+            }
             Self::Model { cause: GgufError::Io(_), .. } => "storage",
             Self::Model { cause: GgufError::NotAModel(_) | GgufError::Version(_), .. } => {
                 "unsupported"
@@ -94,7 +100,7 @@ impl LibraryError {
             Self::Network { .. } | Self::BadAnswer { .. } | Self::Corrupt(_) => "download_failed",
             Self::Metered { .. } => "metered",
             Self::NoSpace { .. } | Self::StorageFull => "no_space",
-            Self::Storage { .. } => "storage",
+            Self::Storage { .. } | Self::Unwritable { .. } => "storage",
         }
     }
 }

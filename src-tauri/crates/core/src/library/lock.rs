@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use same_file::Handle;
 
-use super::error::{At, Result};
+use super::error::{LibraryError, Result};
 use super::store::{PARTIAL, SPELLING, Shelf, blocking, delete, names, size_of};
 
 /// How often a lock or a cancellation is looked at.
@@ -28,7 +28,8 @@ impl Lock {
     /// Calls `waiting` for as long as someone else has the lock.
     pub async fn take(shelf: &Shelf, mut waiting: impl FnMut() -> Result<()>) -> Result<Self> {
         loop {
-            if let Some(lock) = Self::try_take(shelf).at(&shelf.folder)? {
+            let unwritable = |cause| LibraryError::Unwritable { path: shelf.folder.clone(), cause };
+            if let Some(lock) = Self::try_take(shelf).map_err(unwritable)? {
                 return Ok(lock);
             }
             waiting()?;

@@ -79,7 +79,7 @@ impl Library {
         match model {
             ModelRef::Path(path) => match path.try_exists() {
                 Ok(false) => Err(model.not_found()),
-                _ => Ok(path.clone()),
+                _ => sources::refuse_pipe(path).map(|()| path.clone()),
             },
             ModelRef::Hub(name) => Shelf::new(&self.data_folder, name)
                 .find(name)

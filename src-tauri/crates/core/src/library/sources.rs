@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use headroom_gguf::{Gguf, GgufError, ShardName};
 use walkdir::WalkDir;
 
-use super::error::{At, InModel, Result};
+use super::error::{At, InModel, LibraryError, Result};
 
 /// Deep enough for a split model in the Hugging Face cache.
 const MAX_DEPTH: usize = 6;
@@ -66,6 +66,7 @@ impl Candidate {
     pub fn open(self) -> Result<(Vec<File>, Option<PathBuf>)> {
         match self {
             Self::Path(path) => {
+                refuse_pipe(&path)?;
                 let paths = match check(Gguf::open(&path)).in_model(path.display())? {
                     1 => vec![path],
                     _ => Gguf::paths(&path),
@@ -81,6 +82,14 @@ impl Candidate {
                 Ok((files, None))
             }
         }
+    }
+}
+
+/// Opening one would wait for a writer, deaf to a cancel.
+pub(super) fn refuse_pipe(path: &Path) -> Result<()> {
+    match fs::metadata(path) {
+        Ok(kind) if !kind.is_file() && !kind.is_dir() => Err(LibraryError::NotAFile(path.into())),
+        _ => Ok(()),
     }
 }
 

@@ -4,8 +4,9 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use rusqlite::ErrorCode::{DatabaseCorrupt, DiskFull, NotADatabase};
-use rusqlite::{Connection, TransactionBehavior};
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
+use rusqlite::ErrorCode::{CannotOpen, DatabaseCorrupt, DiskFull, NotADatabase, SystemIoFailure};
+use rusqlite::{Connection, OpenFlags, TransactionBehavior};
 use rusqlite_migration::{M, Migrations};
 
 use crate::{Error, ErrorCode, Result};
@@ -63,8 +64,25 @@ impl Database {
         Self { home: home.to_owned() }
     }
 
+    /// Makes no file, and works on a disk that is full or read-only.
     pub fn read<T>(&self, job: impl FnOnce(&Connection) -> Outcome<T>) -> Result<T> {
-        self.connect().and_then(|connection| job(&connection)).map_err(|fault| self.explain(fault))
+        let connection = match self.path().try_exists() {
+            Ok(false) => Connection::open_in_memory().map_err(Fault::from).and_then(migrated),
+            _ => self.connect().or_else(|fault| self.snapshot().ok_or(fault)),
+        };
+        connection.and_then(|connection| job(&connection)).map_err(|fault| self.explain(fault))
+    }
+
+    /// The file as it lies, for where SQLite can't make the log's index that even a reader needs.
+    fn snapshot(&self) -> Option<Connection> {
+        let log = fs::metadata(self.home.join(format!("{FILE}-wal")));
+        // A log holds runs that the file does not.
+        let path = Some(self.path()).filter(|_| !log.is_ok_and(|log| log.len() > 0))?;
+        let path = percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
+        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
+        let connection =
+            Connection::open_with_flags(format!("file:{path}?immutable=1"), flags).ok()?;
+        (version_of(&connection).ok()? == STEPS.len()).then_some(connection)
     }
 
     /// All of `job` is on the disk when this returns, or none of it.
@@ -101,7 +119,7 @@ impl Database {
         options.create(true).write(true).truncate(false);
         fs::create_dir_all(&self.home)
             .and_then(|()| options.open(self.home.join(name)))
-            .map_err(|error| Error::from(error).about(self.home.display()))
+            .map_err(|cause| Error::in_data_folder(&self.home, cause))
     }
 
     fn path(&self) -> PathBuf {
@@ -121,10 +139,10 @@ impl Database {
     }
 
     fn open(&self) -> Outcome<Connection> {
-        let mut connection = Connection::open(self.path())?;
+        let connection = Connection::open(self.path())?;
         connection.busy_timeout(PATIENCE)?;
-        let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
-        if version as usize > STEPS.len() {
+        let version = version_of(&connection)?;
+        if version > STEPS.len() {
             let fault = format!(
                 "a newer Headroom wrote these results (schema {version}, and this one reads up to \
                  {}). They are untouched. Update Headroom",
@@ -136,14 +154,7 @@ impl Database {
         connection.execute_batch(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON",
         )?;
-        if (version as usize) < STEPS.len() {
-            let migrated = Migrations::from_slice(STEPS).to_latest(&mut connection);
-            migrated.map_err(|error| match error {
-                rusqlite_migration::Error::RusqliteError { err, .. } => Fault::Sql(err),
-                error => Error::new(ErrorCode::Storage, error).into(),
-            })?;
-        }
-        Ok(connection)
+        if version < STEPS.len() { migrated(connection) } else { Ok(connection) }
     }
 
     /// Renames the file, and starts a new one with the runs that can still be read.
@@ -170,6 +181,13 @@ impl Database {
         Ok(transaction.commit()?)
     }
 
+    /// SQLite calls it an I/O error when the log's index can't grow.
+    fn is_for_space(&self, error: &rusqlite::Error) -> bool {
+        let is_full = || fs4::available_space(&self.home).is_ok_and(|free| free < 1 << 20);
+        let code = error.sqlite_error_code();
+        code == Some(DiskFull) || (matches!(code, Some(SystemIoFailure | CannotOpen)) && is_full())
+    }
+
     fn explain(&self, fault: Fault) -> Error {
         let cause = match fault {
             fault if fault.is_damage() => match (self.set_aside(), self.damaged().pop()) {
@@ -181,7 +199,7 @@ impl Database {
                 (Err(Fault::Other(error)), _) => return error,
                 _ => "it is damaged. Move it away, and a new one will be made".to_owned(),
             },
-            Fault::Sql(error) if error.sqlite_error_code() == Some(DiskFull) => {
+            Fault::Sql(error) if self.is_for_space(&error) => {
                 let fault = "the disk is too full to save results. Free some space";
                 return Error::new(ErrorCode::NoSpace, fault);
             }
@@ -190,5 +208,18 @@ impl Database {
             Fault::Other(error) => return error,
         };
         Error::new(ErrorCode::Storage, cause).about(self.path().display())
+    }
+}
+
+fn version_of(connection: &Connection) -> rusqlite::Result<usize> {
+    let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    Ok(version as usize)
+}
+
+fn migrated(mut connection: Connection) -> Outcome<Connection> {
+    match Migrations::from_slice(STEPS).to_latest(&mut connection) {
+        Ok(()) => Ok(connection),
+        Err(rusqlite_migration::Error::RusqliteError { err, .. }) => Err(Fault::Sql(err)),
+        Err(error) => Err(Error::new(ErrorCode::Storage, error).into()),
     }
 }

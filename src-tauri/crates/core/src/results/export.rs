@@ -1,5 +1,6 @@
 //! Writes runs out, as they are read, so that memory does not grow with their number.
 
+use std::borrow::Cow;
 use std::io::{self, BufWriter, Write};
 
 use serde::{Deserialize, Serialize};
@@ -73,7 +74,7 @@ impl Store {
                 let mut output = output(head);
                 // Records are stored as they are exported, which spares parsing them.
                 self.each(RECORDS, filter, |row| {
-                    let record = text_in(row)?;
+                    let record = without_controls(text_in(row)?);
                     output.add(|out, first| {
                         write!(out, "{}\n{record}", if first { "" } else { "," })
                     });
@@ -86,4 +87,14 @@ impl Store {
         self.each_summary(filter, |run| output.add(|out, _| out.write_all(&rows(&run)?)))?;
         Ok(output.end(""))
     }
+}
+
+/// JSON leaves the controls from U+007F to U+009F as they are, and some terminals obey them.
+fn without_controls(json: &str) -> Cow<'_, str> {
+    const FIRST_BYTES: [u8; 2] = [0x7f, 0xc2];
+    if !FIRST_BYTES.iter().any(|byte| json.as_bytes().contains(byte)) {
+        return json.into();
+    }
+    let spell = |c: char| if c.is_control() { format!("\\u{:04x}", c as u32) } else { c.into() };
+    json.chars().map(spell).collect()
 }

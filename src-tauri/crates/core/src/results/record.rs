@@ -31,7 +31,11 @@ pub struct Run {
     pub engine: RunEngine,
     pub settings: RunSettings,
     pub load_seconds: Option<f64>,
+    /// The model's buffers, which is what `report.allocated_bytes` measures.
     pub planned_bytes: Option<u64>,
+    /// With the GPU's slack, the tokenizer and the app, which is what `measured_bytes` measures.
+    #[serde(default)]
+    pub planned_total_bytes: Option<u64>,
     /// The peak.
     pub measured_bytes: Option<u64>,
     pub tests: Vec<RunTest>,

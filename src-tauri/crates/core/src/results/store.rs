@@ -4,7 +4,8 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use rusqlite::{Connection, OpenFlags, Row, named_params, params};
+use rusqlite::types::Value;
+use rusqlite::{Connection, OpenFlags, Row, params, params_from_iter};
 use serde::{Deserialize, Serialize};
 
 use super::database::{Database, Outcome};
@@ -13,12 +14,7 @@ use super::{Run, RunStatus, RunSummary, now, privacy, word};
 use crate::{Error, ErrorCode, Result};
 
 pub(super) const RECORDS: &str = "record, request FROM runs CROSS JOIN records USING (number)";
-const MATCHING: &str = "
-    WHERE (:id IS NULL OR id = :id) AND (:study IS NULL OR study = :study)
-      AND (:status IS NULL OR status = :status) AND (:imported IS NULL OR imported = :imported)
-      AND (:model IS NULL OR instr(model, :model)) AND (:device IS NULL OR instr(device, :device))
-      AND (:engine IS NULL OR instr(engine, :engine))
-    ORDER BY created_at DESC, study, place, number LIMIT :limit OFFSET :offset";
+const ORDER: &str = "ORDER BY created_at DESC, study, place, number";
 
 /// A run must match all that is given. Runs come newest first, and a study's in its queue's order.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, specta::Type)]
@@ -36,6 +32,23 @@ pub struct Filter {
     pub engine: Option<String>,
     pub offset: u32,
     pub limit: Option<u32>,
+}
+
+impl Filter {
+    /// Only those that are given, so that SQLite can use an index for them.
+    fn tests(&self) -> impl Iterator<Item = (&'static str, Value)> {
+        let lower = |part: &Option<String>| part.as_deref().map(str::to_lowercase).into();
+        let all: [(_, Value); 7] = [
+            (" AND id = ?", self.id.clone().into()),
+            (" AND study = ?", self.study.clone().into()),
+            (" AND status = ?", self.status.map(word).into()),
+            (" AND imported = ?", self.imported.into()),
+            (" AND instr(model, ?)", lower(&self.model)),
+            (" AND instr(device, ?)", lower(&self.device)),
+            (" AND instr(engine, ?)", lower(&self.engine)),
+        ];
+        all.into_iter().filter(|(_, value)| *value != Value::Null)
+    }
 }
 
 /// The app and the command line may use one store at once.
@@ -136,20 +149,13 @@ impl Store {
         mut visit: impl FnMut(&Row) -> Outcome<()>,
     ) -> Result<()> {
         self.notice_deaths()?;
-        let lower = |part: &Option<String>| part.as_deref().map(str::to_lowercase);
+        let (tests, values): (String, Vec<_>) = filter.tests().unzip();
+        let (limit, offset) = (filter.limit.map_or(-1, i64::from), filter.offset);
+        let query =
+            format!("SELECT {columns} WHERE 1{tests} {ORDER} LIMIT {limit} OFFSET {offset}");
         self.database.read(|sql| {
-            let mut statement = sql.prepare(&format!("SELECT {columns} {MATCHING}"))?;
-            let mut rows = statement.query(named_params! {
-                ":id": filter.id,
-                ":study": filter.study,
-                ":status": filter.status.map(word),
-                ":imported": filter.imported,
-                ":model": lower(&filter.model),
-                ":device": lower(&filter.device),
-                ":engine": lower(&filter.engine),
-                ":limit": filter.limit.map_or(-1, i64::from),
-                ":offset": filter.offset,
-            })?;
+            let mut statement = sql.prepare(&query)?;
+            let mut rows = statement.query(params_from_iter(values))?;
             while let Some(row) = rows.next()? {
                 visit(row)?;
             }
@@ -158,8 +164,10 @@ impl Store {
     }
 
     fn notice_deaths(&self) -> Result<()> {
-        if !self.database.read(running)?.is_empty() {
-            self.recover()?;
+        if !self.database.read(running)?.is_empty()
+            && let Err(error) = self.recover()
+        {
+            tracing::warn!(%error, "a run that is shown as running may have ended");
         }
         Ok(())
     }

@@ -25,6 +25,9 @@ pub struct RunSummary {
     pub engine: String,
     pub load_seconds: Option<f64>,
     pub planned_bytes: Option<u64>,
+    /// The figure to show beside `measured_bytes`.
+    #[serde(default)]
+    pub planned_total_bytes: Option<u64>,
     pub measured_bytes: Option<u64>,
     /// The lowest over all depths.
     pub top1_rate: Option<f64>,
@@ -95,6 +98,7 @@ impl RunSummary {
             engine: format!("{} {version}", run.engine.name).trim_end().to_owned(),
             load_seconds: run.load_seconds,
             planned_bytes: run.planned_bytes,
+            planned_total_bytes: run.planned_total_bytes,
             measured_bytes: run.measured_bytes,
             top1_rate: run.agreement.iter().map(|found| found.top1_rate).reduce(f64::min),
             mean_kl: run.agreement.iter().filter_map(|found| found.mean_kl).reduce(f64::max),

@@ -2,11 +2,11 @@
 
 use std::io::{self, Write};
 
-use super::{RunSummary, word};
+use super::{RunSummary, Speed, word};
 
 pub(super) const CSV_HEAD: &str = "id,created_at,model,variant,device,backend,engine,status,\
     failure,reason,valid,load_seconds,planned_bytes,measured_bytes,top1_rate,mean_kl,test,\
-    tokens_per_second,deviation\n";
+    tokens_per_second,deviation,planned_total_bytes\n";
 
 pub(super) const MARKDOWN_HEAD: &str = "\
     | Date | Model | Device | Back end | Engine | Status | Tokens a second |\n\
@@ -24,12 +24,14 @@ pub(super) fn csv_rows(run: &RunSummary) -> io::Result<Vec<u8>> {
     writer.serialize((names, place, outcome, figures))?;
     let mut shared = writer.into_inner().map_err(|error| error.into_error())?;
     shared.pop();
+    // Columns are added at the end, so that those before keep their places.
+    let total = run.planned_total_bytes.map(|bytes| bytes.to_string()).unwrap_or_default();
     let mut rows = Vec::new();
-    for speed in &run.speeds {
+    for Speed { test, tokens_per_second, deviation } in &run.speeds {
         rows.extend_from_slice(&shared);
-        writeln!(rows, ",{},{},{}", speed.test, speed.tokens_per_second, speed.deviation)?;
+        writeln!(rows, ",{test},{tokens_per_second},{deviation},{total}")?;
     }
-    Ok(if rows.is_empty() { [&shared[..], b",,,\n"].concat() } else { rows })
+    Ok(if rows.is_empty() { [shared, format!(",,,,{total}\n").into()].concat() } else { rows })
 }
 
 /// `text` on one line, with an apostrophe wherever a spreadsheet could start a formula. That is

@@ -33,6 +33,7 @@ impl Job {
         let save = |run: &Run| monitor.check().and_then(|()| store.save(run));
         save(&run)?;
 
+        let at_rest = headroom_device::resident_bytes();
         let model = model::open(&path)?;
         run.model.observe(&ModelInfo::new(&name, &model));
         let safe = run.settings.safe_kernels == Some(true);
@@ -44,6 +45,7 @@ impl Job {
         run.model.sha256 = Some(hash);
         let MemoryPlan { weights_bytes, cache_bytes, scratch_bytes, .. } = layout.plan;
         run.planned_bytes = Some(weights_bytes + cache_bytes + scratch_bytes);
+        run.planned_total_bytes = Some(layout.plan.total_bytes);
         run.settings.context = Some(layout.settings.context);
         run.settings.sequences = Some(layout.settings.sequences);
         run.settings.safe_kernels = Some(safe);
@@ -55,7 +57,7 @@ impl Job {
         let timed = &model;
         #[cfg(test)]
         let timed = &super::tests::as_the_kernels_see_it(timed, &path, kernels);
-        let mut result = study.run(timed, layout, backends, &references)?;
+        let mut result = study.run(timed, layout, at_rest, backends, &references)?;
         if let Some(fault) = fault {
             result.report.fallback = Some(format!("the fast kernels gave wrong output: {fault}"));
         }

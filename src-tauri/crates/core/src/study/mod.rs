@@ -106,6 +106,9 @@ pub struct StudyResult {
     /// `None` is the CPU.
     pub adapter: Option<AdapterInfo>,
     pub load_seconds: f64,
+    /// The plan's total, which is the figure to show beside `measured_bytes`.
+    #[serde(default)]
+    pub planned_total_bytes: Option<u64>,
     /// How far the process's memory rose, read after each test, and what a GPU held for it.
     #[serde(default)]
     pub measured_bytes: Option<u64>,

@@ -114,16 +114,18 @@ impl<'a> Study<'a> {
         Ok(Layout { depths, skipped, settings, plan, budgets: capacity.budget })
     }
 
-    /// `timed` is the model, unless a test has broken it.
+    /// `timed` is the model, unless a test has broken it. `at_rest` is the process's memory before
+    /// the model was opened.
     pub fn run(
         &self,
         timed: &Model,
-        Layout { mut depths, mut skipped, settings, .. }: Layout,
+        Layout { mut depths, mut skipped, settings, plan, .. }: Layout,
+        at_rest: Option<u64>,
         backends: &Backends,
         references: &References,
     ) -> Result<StudyResult> {
         let question = prompts::at_depth(0, &self.tokenizer, self.template.as_ref())?;
-        let (mut loaded, mut peak, at_rest) = (None, None, resident_bytes());
+        let (mut loaded, mut peak) = (None, None);
         let load_seconds = self.monitor.unbroken(|| {
             loaded = None;
             let start = Instant::now();
@@ -160,6 +162,7 @@ impl<'a> Study<'a> {
             model: ModelInfo::new(self.name, self.model),
             adapter,
             load_seconds,
+            planned_total_bytes: Some(plan.total_bytes),
             measured_bytes: peak
                 .zip(at_rest)
                 .map(|(peak, at_rest)| peak.saturating_sub(at_rest) + apart.unwrap_or(0)),

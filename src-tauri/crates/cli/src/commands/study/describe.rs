@@ -51,7 +51,7 @@ pub fn line(run: &Run) -> String {
 pub fn result(result: &StudyResult) -> String {
     let StudyResult { model, generation, report, .. } = result;
     let cpu = || format!("the CPU, {} threads", report.threads.unwrap_or(1));
-    let planned = HumanBytes(report.planned_bytes);
+    let planned = HumanBytes(result.planned_total_bytes.unwrap_or(report.planned_bytes));
     let measured = result.measured_bytes.map(|bytes| format!(", {} measured", HumanBytes(bytes)));
     let mut lines = vec![
         format!("{} on {}\n", model.name, result.adapter.as_ref().map_or_else(cpu, title)),

@@ -82,6 +82,7 @@ pub async fn run(args: Args, context: &Context) -> Result {
     bar.log_every_stage();
     // The places in the queue whose latest run failed.
     let mut failures = std::collections::BTreeSet::new();
+    let mut printed = Ok(());
     let on_run = |run: &Run, outcome: headroom_core::Result<StudyResult>| {
         failures.remove(&run.place);
         if run.status == RunStatus::Failed {
@@ -91,7 +92,9 @@ pub async fn run(args: Args, context: &Context) -> Result {
         if let Ok(result) = outcome {
             bar.note_fallback(&result.report);
             // The run is saved, so the study outlasts a reader that has left.
-            _ = (!args.json).then(|| context.print(&(describe::result(&result) + "\n")));
+            if !args.json && printed.is_ok() {
+                printed = context.print(&(describe::result(&result) + "\n"));
+            }
         }
     };
     let studied = if args.resume {
@@ -122,7 +125,7 @@ pub async fn run(args: Args, context: &Context) -> Result {
         context.print(&describe::summary(&studied))?;
     }
     match failures.len() {
-        0 => Ok(()),
+        0 => printed,
         1 => Err("a run failed, for the reason above".into()),
         count => Err(format!("{count} runs failed, for the reasons above").into()),
     }
