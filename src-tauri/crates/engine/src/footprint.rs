@@ -87,9 +87,9 @@ mod tests {
             let stand_in = StandIn {
                 layers: random.u32(4..14),
                 width: 256 * random.u32(1..9),
-                hidden: 256 * random.u32(1..33),
+                hidden: 512 * random.u32(1..17),
                 vocabulary: random.u32(100..200_000),
-                head_dim: 128,
+                heads: 8,
                 window: 512,
                 ..StandIn::tiny(architecture, &types[..random.usize(1..=5)])
             };
