@@ -2,11 +2,12 @@
 
 use std::fmt::Write;
 
+use headroom_engine::plan::format::Format;
 use headroom_engine::plan::{Fragment, Limits, Plan, Program, Region, Tuning};
 use headroom_engine::spec::ModelSpec;
 use headroom_engine::standin::StandIn;
 use headroom_engine::{EngineError, Settings};
-use headroom_gguf::TensorType::*;
+use headroom_gguf::TensorType::{self, *};
 use headroom_gguf::{Header, Metadata, TensorInfo, Value, Writer};
 
 fn one_billion() -> StandIn {
@@ -149,4 +150,14 @@ fn a_model_that_would_run_wrongly_is_refused() {
         refusal(|_, tensors| drop(tensors.pop()))
             .contains("lacks the tensor \"blk.1.ffn_norm.weight\"")
     );
+}
+
+/// People choose the small types in order to fit.
+#[test]
+fn every_type_takes_about_its_files_size_on_the_gpu() {
+    for ty in TensorType::ALL {
+        let units = 2048 * 2048 / 32;
+        let growth = Format::of(ty).bytes(units) as f64 / ty.bytes_for(2048 * 2048) as f64;
+        assert!((1.0..1.07).contains(&growth), "{ty} takes {growth} times its size");
+    }
 }

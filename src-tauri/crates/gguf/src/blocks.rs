@@ -133,7 +133,7 @@ impl TensorType {
                 let blocks = bytes.chunks_exact(self.block_bytes());
                 for (block, values) in blocks.zip(out.chunks_exact_mut(self.block_len())) {
                     if let Some(codebook) = self.codebook() {
-                        self.codes(block).expand(codebook, values);
+                        self.expand_codes(codebook, block, values);
                     } else {
                         self.unpack(block, &mut unpacked);
                         unpacked.expand(self, values);

@@ -39,10 +39,12 @@ impl TensorType {
     };
 
     /// Weights in one block.
+    #[inline]
     pub const fn block_len(self) -> usize {
         self.block().0
     }
 
+    #[inline]
     pub const fn block_bytes(self) -> usize {
         self.block().1
     }
@@ -56,6 +58,7 @@ impl TensorType {
         self.block_len() > 1
     }
 
+    #[inline]
     pub(crate) const fn block(self) -> (usize, usize) {
         match self {
             Self::F32 => (1, 4),

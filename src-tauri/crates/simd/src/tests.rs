@@ -94,6 +94,20 @@ fn products_match_for_every_type_and_shape() {
 }
 
 #[test]
+fn a_row_longer_than_one_batch_of_lookups_matches() {
+    let (random, ty, columns) = (&mut Rng::with_seed(5), TensorType::IQ2_S, 35 * 256);
+    let (bytes, values) = random_weights(random, ty, 9 * columns);
+    let input = random_values(random, columns, 3.0);
+    let truth: Vec<f64> = values.chunks(columns).map(|row| dot(row, input.clone())).collect();
+    let mut staging = Staging::new(Staging::for_product(1, columns), false).unwrap();
+    for mut cpu in cpus() {
+        let mut out = [f32::NAN; 9];
+        cpu.multiply(&[Weights { ty, columns, bytes: &bytes }], &input, &mut staging, &mut out);
+        assert!(error(&out, &truth) < 1e-5, "{:?}", cpu.level);
+    }
+}
+
+#[test]
 fn rounding_keeps_zeros_and_passes_on_what_is_not_finite() {
     for ty in TensorType::ALL {
         let (bytes, _) = random_weights(&mut Rng::with_seed(2), ty, 256);

@@ -1,6 +1,6 @@
 //! Rewrites rows of the file into the planes that `plan/format.rs` describes.
 
-use headroom_gguf::{Codes, IQ4_LEVELS, TensorType, Unpacked};
+use headroom_gguf::{IQ4_LEVELS, TensorType, Unpacked};
 
 use crate::plan::format::{Format, Lookup, Scales};
 
@@ -30,7 +30,7 @@ pub(super) fn table(ty: TensorType) -> Vec<u8> {
             if codebook.shifted {
                 // -8, 0 and 8 become 0, 1 and 2, and an entry's two words share one.
                 let levels =
-                    words.map(|word| (word & 0x1818_1818) + 0x0808_0808 >> 3 & 0x0303_0303);
+                    words.map(|word| ((word & 0x1818_1818) + 0x0808_0808) >> 3 & 0x0303_0303);
                 let levels: Vec<u32> = levels.collect();
                 levels.chunks(2).map(|entry| entry[0] | entry[1] << 4).collect()
             } else {
@@ -67,7 +67,7 @@ fn repack_blocks(ty: TensorType, row: &[u8], planes: &mut [Vec<u8>]) {
     let mut block = Unpacked::default();
     for bytes in row.chunks_exact(ty.block_bytes()) {
         if let Some(lookup) = format.codebook {
-            push_codes(&format, lookup, &ty.codes(bytes), planes);
+            push_codes(ty, &format, lookup, bytes, planes);
             continue;
         }
         ty.unpack(bytes, &mut block);
@@ -81,30 +81,32 @@ fn repack_blocks(ty: TensorType, row: &[u8], planes: &mut [Vec<u8>]) {
 }
 
 #[inline(always)]
-fn push_codes(format: &Format, lookup: Lookup, codes: &Codes, planes: &mut [Vec<u8>]) {
+fn push_codes(
+    ty: TensorType,
+    format: &Format,
+    lookup: Lookup,
+    block: &[u8],
+    planes: &mut [Vec<u8>],
+) {
     let Lookup { entries, high_bits, shifted, .. } = lookup;
-    let mut planes = planes.iter_mut();
-    let mut push = |bytes: &[u8]| planes.next().expect("a plane").extend_from_slice(bytes);
-    if format.one_bit {
+    let (mut signs, mut low, mut high, mut scales) = ([0u32; 8], [0; 64], 0u128, 0u64);
+    let (entries, scale_bits) =
+        (entries as usize, if format.scales == Some(Scales::OddHalves) { 8 } else { 4 });
+    for unit in 0..8 {
+        let codes = ty.codes(block, unit);
         // Weight `4 * word + byte` has its sign in that byte, at bit `word`.
-        let of_byte = |signs: u32, byte: usize| {
-            let pairs = signs >> byte & 0x1111_1111;
-            let fours = (pairs | pairs >> 3) & 0x0303_0303;
-            (fours.wrapping_mul(0x0104_1040) >> 24) as u8
+        let of_byte = |byte: u32| {
+            let bits = codes.signs >> byte & 0x1111_1111;
+            ((bits | bits >> 3) & 0x0303_0303).wrapping_mul(0x0104_1040) >> 24
         };
-        push(codes.signs.map(|signs| [0, 2, 1, 3].map(|byte| of_byte(signs, byte))).as_flattened());
-    }
-    push(&codes.entries.map(|entry| entry as u8)[..8 * entries as usize]);
-
-    let (mut high, mut scales) = (0u128, 0u64);
-    let scale_bits = if format.scales == Some(Scales::OddHalves) { 8 } else { 4 };
-    for (unit, indices) in codes.entries.chunks(entries as usize).take(8).enumerate() {
-        let [first, second] = [0, 1].map(|half| u32::from(codes.sub_scales[2 * unit + half]));
+        signs[unit] = of_byte(0) | of_byte(2) << 8 | of_byte(1) << 16 | of_byte(3) << 24;
+        let (first, second) = (u32::from(codes.sub_scales[0]), u32::from(codes.sub_scales[1]));
         let mut own = 0;
-        for (entry, &index) in (0..).zip(indices) {
-            own |= u32::from(index >> 8) << (entry * high_bits);
+        for entry in 0..entries {
+            low[unit * entries + entry] = codes.entries[entry] as u8;
+            own |= codes.entries[entry] >> 8 << (entry as u32 * high_bits);
             if shifted {
-                own |= (!codes.signs[unit] >> (8 * entry) & 1) << (12 + entry);
+                own |= (!codes.signs >> (8 * entry) & 1) << (12 + entry);
             }
         }
         if format.scales == Some(Scales::OddInShifts) {
@@ -113,13 +115,19 @@ fn push_codes(format: &Format, lookup: Lookup, codes: &Codes, planes: &mut [Vec<
         high |= u128::from(own) << (unit as u32 * lookup.unit_high_bits());
         scales |= u64::from((first | second << 4) % (1 << scale_bits)) << (unit * scale_bits);
     }
+    let mut planes = planes.iter_mut();
+    let mut push = |bytes: &[u8]| planes.next().expect("a plane").extend_from_slice(bytes);
+    if format.one_bit {
+        push(bytemuck::cast_slice(&signs));
+    }
+    push(&low[..8 * entries]);
     if high_bits > 0 {
         push(&high.to_le_bytes()[..lookup.unit_high_bits() as usize]);
     }
     if format.scales != Some(Scales::OddInShifts) {
         push(&scales.to_le_bytes()[..scale_bits]);
     }
-    push(&codes.scale.to_le_bytes());
+    push(&ty.coded_scale(block).to_le_bytes());
 }
 
 /// Returns the planes after those of the quants.

@@ -165,7 +165,7 @@ impl Format {
         let (load_bytes, entries) = match self.codebook {
             // A shifted value takes a nibble, and any other a byte.
             Some(Lookup { entries, high_bits, shifted, .. }) => {
-                (UNIT / entries >> u32::from(shifted), 256 << high_bits)
+                ((UNIT / entries) >> u32::from(shifted), 256 << high_bits)
             }
             None => self.levels.then_some((4, 256))?,
         };

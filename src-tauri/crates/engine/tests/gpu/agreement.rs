@@ -133,6 +133,16 @@ fn weights_embedding_and_cache_split_across_small_bindings() {
     }
 }
 
+/// The embedding takes two bindings, of several uploads each, and a row of Q1_0 is an odd number of blocks.
+#[test]
+fn low_bit_matrices_agree_when_they_are_cut() {
+    let backend = open(GpuOptions { binding_limit: Some(640 << 10), ..webgpu() }, exact);
+    let types = [IQ2_XS, IQ1_S, IQ3_S, IQ4_XS, IQ2_XXS, IQ1_M, IQ1_M, Q1_0];
+    let shape =
+        StandIn { layers: 1, hidden: 384, vocabulary: 12_001, ..StandIn::tiny("llama", &types) };
+    assert_agrees(&shape.build().unwrap(), &backend, &all_logits(16, 8), &[8, 1], HALF_ERROR);
+}
+
 #[test]
 fn quantised_caches_agree() {
     let caches = [CacheTypes { keys: Q8_0, values: Q4_0 }, CacheTypes { keys: Q4_0, values: Q8_0 }];
@@ -225,6 +235,9 @@ fn cooperative_matrices_agree_where_they_are_offered() {
     assert_agrees(&gated.build().unwrap(), &backend, &all_logits(64, 32), &[29], HALF_ERROR);
     let wide = StandIn { heads: 2, kv_heads: 1, head_dim: 288, ..shape.clone() };
     assert_agrees(&wide.build().unwrap(), &backend, &all_logits(64, 32), &[11], HALF_ERROR);
+    let low_bit = StandIn::tiny("llama", &[IQ2_S, Q1_0, IQ4_NL, IQ1_M, Q5_1]);
+    let low_bit = StandIn { layers: 1, ..low_bit }.build().unwrap();
+    assert_agrees(&low_bit, &backend, &all_logits(64, 32), &[11], HALF_ERROR);
     // Steep scores make the flash kernel move its anchors.
     for sharpness in [1.0, 12.0] {
         let model = StandIn { sharpness, ..shape.clone() }.build().unwrap();

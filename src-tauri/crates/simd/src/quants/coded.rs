@@ -2,8 +2,8 @@
 //! for kernels that they all share. `ID` is the type's number.
 
 use bytemuck::{Pod, Zeroable};
-use fearless_simd::{Level, dispatch, f32x16, mask8x64, prelude::*, u8x16, u8x64, u32x16};
-use headroom_gguf::{Codebook, TensorType};
+use fearless_simd::{Level, f32x16, mask8x64, prelude::*, u8x16, u8x64, u32x16};
+use headroom_gguf::{Codebook, Codes, TensorType};
 
 use super::fields::{half, unsigned};
 use super::formats::{Format, Scales};
@@ -20,12 +20,13 @@ const ZERO_POINT: u8 = 64;
 #[repr(C, align(64))]
 struct Found {
     values: [i8; BLOCK],
-    signs: [u64; 4],
-    sub_scales: [u8; 16],
-    /// The bits of the block's scale, and then one over the codebook's divisor.
-    scale: [u8; 4],
+    signs: [u32; 8],
+    sub_scales: [[u8; 2]; 8],
+    scale: [u8; 2],
+    shifted: u16,
+    /// One over the codebook's divisor.
     factor: f32,
-    shifted: u64,
+    padding: u64,
 }
 
 impl Format for Found {
@@ -38,7 +39,7 @@ impl Format for Found {
     #[inline(always)]
     fn scales<S: Simd>(simd: S, unit: &[u8]) -> Scales<S> {
         let found: &Self = bytemuck::from_bytes(unit);
-        let sub_scales = unsigned(u8x16::load_array(simd, found.sub_scales));
+        let sub_scales = unsigned(u8x16::load_array(simd, bytemuck::cast(found.sub_scales)));
         let odd: f32x16<S> = sub_scales.mul_add(2.0 * found.factor, found.factor);
         (odd * half(simd, &found.scale, 0), None)
     }
@@ -48,7 +49,7 @@ impl Format for Found {
         let found: &Self = bytemuck::from_bytes(unit);
         let values =
             u8x64::from_slice(simd, bytemuck::cast_slice(&found.values[run * RUN..][..RUN]));
-        let minus = mask8x64::from_bitmask(simd, found.signs[run]);
+        let minus = mask8x64::from_bitmask(simd, bytemuck::cast::<_, [u64; 4]>(found.signs)[run]);
         let quants = if found.shifted == 0 {
             minus.select(u8x64::splat(simd, ZERO_POINT) - values, values + ZERO_POINT)
         } else {
@@ -63,25 +64,23 @@ const fn type_of(id: u32) -> TensorType {
 }
 
 /// Returns the bytes of as many of `out` as there are blocks.
-fn look_up<'a, const ID: u32>(level: Level, blocks: &[u8], out: &'a mut [Found]) -> &'a [u8] {
-    let out = &mut out[..blocks.len() / const { type_of(ID).block_bytes() }];
-    // The compiler vectorises the reading of a block's fields as far as the level allows.
-    dispatch!(level, _ => {
-        let ty = const { type_of(ID) };
-        let Codebook { values, entry_len, divisor, shifted } = ty.codebook().expect("a codebook");
-        for (block, found) in blocks.chunks_exact(ty.block_bytes()).zip(&mut *out) {
-            prefetch_past(block);
-            let codes = ty.codes(block);
-            for (out, entry) in found.values.chunks_exact_mut(entry_len).zip(&codes.entries) {
-                let start = usize::from(*entry) * entry_len % values.len();
-                out.copy_from_slice(&values[start..][..entry_len]);
+fn look_up<'a, const ID: u32>(blocks: &[u8], out: &'a mut [Found]) -> &'a [u8] {
+    let ty = const { type_of(ID) };
+    let Codebook { values, entry_len, divisor, shifted } = ty.codebook().expect("a codebook");
+    let out = &mut out[..blocks.len() / ty.block_bytes()];
+    for (block, found) in blocks.chunks_exact(ty.block_bytes()).zip(&mut *out) {
+        prefetch_past(block);
+        for group in 0..8 {
+            let Codes { entries, sub_scales, signs } = ty.codes(block, group);
+            for (index, &entry) in entries[..32 / entry_len].iter().enumerate() {
+                found.values[32 * group + index * entry_len..][..entry_len]
+                    .copy_from_slice(&values[entry as usize * entry_len..][..entry_len]);
             }
-            found.signs = bytemuck::cast(codes.signs);
-            found.sub_scales = codes.sub_scales;
-            found.scale[..2].copy_from_slice(&codes.scale.to_le_bytes());
-            (found.factor, found.shifted) = (f32::from(divisor).recip(), shifted.into());
+            (found.signs[group], found.sub_scales[group]) = (signs, sub_scales);
         }
-    });
+        found.scale = ty.coded_scale(block).to_le_bytes();
+        (found.factor, found.shifted) = (f32::from(divisor).recip(), shifted.into());
+    }
     bytemuck::cast_slice(out)
 }
 
@@ -89,7 +88,7 @@ pub(super) fn expand<const ID: u32>(level: Level, bytes: &[u8], out: &mut [f32])
     let mut found = [Found::zeroed()];
     let blocks = bytes.chunks_exact(const { type_of(ID).block_bytes() });
     for (block, out) in blocks.zip(out.chunks_exact_mut(BLOCK)) {
-        super::expand::<Found>(level, look_up::<ID>(level, block, &mut found), out);
+        super::expand::<Found>(level, look_up::<ID>(block, &mut found), out);
     }
 }
 
@@ -105,7 +104,7 @@ pub(super) fn multiply<const ID: u32>(
         *out = 0.0;
         let batches = row.chunks(BATCH * const { type_of(ID).block_bytes() });
         for (blocks, token) in batches.zip(token.chunks(BATCH)) {
-            let found = look_up::<ID>(level, blocks, &mut found);
+            let found = look_up::<ID>(blocks, &mut found);
             super::multiply::<Found>(level, dot, found, token, &mut part);
             *out += part[0];
         }
