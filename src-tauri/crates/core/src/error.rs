@@ -90,6 +90,7 @@ impl From<GgufError> for Error {
         let code = match error {
             GgufError::Io(_) => ErrorCode::Storage,
             GgufError::Version(_)
+            | GgufError::BigEndian
             | GgufError::OverLimit { .. }
             | GgufError::UnsupportedType { .. }
             | GgufError::NotAModel(_)

@@ -7,8 +7,12 @@ pub enum GgufError {
     Io(#[from] std::io::Error),
     #[error("this is not a GGUF file: it does not start with \"GGUF\". Choose a .gguf model file")]
     NotGguf,
-    #[error("the file is GGUF version {0}; Headroom reads little-endian versions 2 and 3")]
+    #[error("the file is GGUF version {0}; Headroom reads versions 2 and 3. Choose another file")]
     Version(u32),
+    #[error(
+        "the file is big-endian GGUF, made for machines such as IBM Z. Choose the ordinary one"
+    )]
+    BigEndian,
     #[error(
         "the file is truncated: it has {found} bytes and needs at least {needed}. Download it again"
     )]

@@ -19,7 +19,7 @@ pub use codes::Codes;
 pub use error::GgufError;
 pub use file::Gguf;
 pub use header::{ForeignTensor, Header, TensorInfo};
-pub use metadata::{Array, FromValue, Metadata, Strings, Value};
+pub use metadata::{Array, FromValue, LongText, Metadata, Strings, Value};
 pub use shards::ShardName;
 pub use tensor_type::TensorType;
 pub use writer::Writer;

@@ -112,6 +112,9 @@ impl From<Strings> for Value {
     }
 }
 
+/// Text of any length. A plain `&str` is a name, and short enough to show or to store.
+pub struct LongText<'a>(pub &'a str);
+
 /// A type that a metadata value can be read as.
 pub trait FromValue<'a>: Sized {
     const EXPECTED: &'static str;
@@ -139,7 +142,9 @@ readable!(u32, "a whole number that fits 32 bits",
     Value::I64(n) => (*n).try_into().ok()?);
 readable!(f32, "a real number", Value::F32(x) => *x, Value::F64(x) => *x as f32);
 readable!(bool, "true or false", Value::Bool(flag) => *flag);
-readable!(&'a str, "text", Value::String(text) => text);
+readable!(&'a str, "text of at most 1,024 bytes",
+    Value::String(text) => (text.len() <= 1024).then_some(text)?);
+readable!(LongText<'a>, "text", Value::String(text) => LongText(text));
 readable!(&'a Strings, "a list of texts", Value::Array(Array::String(list)) => list);
 readable!(&'a [f32], "a list of real numbers", Value::Array(Array::F32(list)) => list);
 readable!(&'a [i32], "a list of whole numbers", Value::Array(Array::I32(list)) => list);

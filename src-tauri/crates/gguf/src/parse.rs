@@ -1,5 +1,7 @@
 //! Reads a header from untrusted bytes. Nothing is allocated for a count that the bytes can't hold.
 
+use std::borrow::Cow;
+
 use crate::header::{MAGIC, stored_size};
 use crate::metadata::{ARRAY_KIND, BOOL_KIND, STRING_KIND, with_number_kinds};
 use crate::tensor_type::foreign_type;
@@ -7,12 +9,16 @@ use crate::{
     Array, ForeignTensor, GgufError, Header, Metadata, Strings, TensorInfo, TensorType, Value,
 };
 
+// `docs/limits.md` states these. A header at its limit can take seven times that in memory, when
+// it is all invalid UTF-8.
+const MAX_HEADER_BYTES: u64 = 1 << 26;
 const MAX_KEYS: u64 = 1 << 16;
 const MAX_TENSORS: u64 = 1 << 16;
+const MAX_NAME_BYTES: u64 = 1 << 9;
+const MAX_STRING_BYTES: u64 = 1 << 25;
+const MAX_ARRAY_LEN: u64 = 1 << 22;
 const MAX_DIMS: u64 = 4;
-const MAX_ARRAY_LEN: u64 = 1 << 24;
-const MAX_STRING_BYTES: u64 = 1 << 26;
-const MAX_HEADER_BYTES: u64 = 1 << 28;
+const MAX_DIM: u64 = 1 << 30;
 
 type Result<T> = std::result::Result<T, GgufError>;
 
@@ -25,6 +31,9 @@ impl Header {
         }
         let mut cursor = Cursor { bytes: start, at: MAGIC.len() };
         let version = cursor.u32()?;
+        if (1..=3).contains(&version.swap_bytes()) {
+            return Err(GgufError::BigEndian);
+        }
         if !(2..=3).contains(&version) {
             return Err(GgufError::Version(version));
         }
@@ -33,7 +42,7 @@ impl Header {
 
         let mut metadata = Metadata::default();
         for _ in 0..key_count {
-            let key = cursor.string()?;
+            let key = cursor.text("the length of a metadata key", MAX_NAME_BYTES)?;
             let kind = cursor.u32()?;
             if metadata.insert(&*key, cursor.value(kind)?).is_some() {
                 return Err(GgufError::Malformed(format!("it lists metadata {key:?} twice")));
@@ -71,15 +80,18 @@ struct Entry {
 fn check_places(entries: &[Entry], data_start: u64, alignment: u64, file_len: u64) -> Result<()> {
     let mut in_file_order: Vec<_> = entries.iter().collect();
     in_file_order.sort_by_key(|entry| (entry.offset, entry.bytes));
-    let mut end = 0;
+    let (mut end, mut before) = (0, "");
     for Entry { name, offset, bytes, .. } in in_file_order {
-        end = data_start
-            .checked_add(*offset)
-            .filter(|&start| start >= end && start.is_multiple_of(alignment))
-            .and_then(|start| start.checked_add(bytes.unwrap_or(0)))
-            .ok_or_else(|| {
-                GgufError::Malformed(format!("tensor {name:?} can't start at {offset}"))
-            })?;
+        let fault = |what: &str| GgufError::Malformed(format!("tensor {name:?} {what}"));
+        let past_any_file = || fault("ends past the end of any file");
+        let start = data_start.checked_add(*offset).ok_or_else(past_any_file)?;
+        if start < end {
+            return Err(fault(&format!("overlaps tensor {before:?}")));
+        }
+        if !start.is_multiple_of(alignment) {
+            return Err(fault(&format!("does not start on a multiple of {alignment} bytes")));
+        }
+        (end, before) = (start.checked_add(bytes.unwrap_or(0)).ok_or_else(past_any_file)?, name);
     }
     if end > file_len {
         return Err(GgufError::Truncated { needed: end, found: file_len });
@@ -125,16 +137,21 @@ impl<'a> Cursor<'a> {
         within(what, self.number(u64::from_le_bytes)?, limit)
     }
 
+    fn string(&mut self) -> Result<Cow<'a, str>> {
+        self.text("the length of a string", MAX_STRING_BYTES)
+    }
+
     /// Some published vocabularies hold a few tokens that aren't UTF-8; the model still runs.
-    fn string(&mut self) -> Result<std::borrow::Cow<'a, str>> {
-        let len = self.count("the length of a string", MAX_STRING_BYTES)?;
+    fn text(&mut self, what: &'static str, limit: u64) -> Result<Cow<'a, str>> {
+        let len = self.count(what, limit)?;
         Ok(String::from_utf8_lossy(self.take(len)?))
     }
 
     fn entry(&mut self) -> Result<Entry> {
-        let name = self.string()?.into_owned();
+        let name = self.text("the length of a tensor's name", MAX_NAME_BYTES)?.into_owned();
         let rank = within("a tensor's number of dimensions", self.u32()?.into(), MAX_DIMS)?;
         let dims = self.numbers(rank, u64::from_le_bytes)?;
+        within("a tensor's longest dimension", dims.iter().copied().max().unwrap_or(0), MAX_DIM)?;
         let (id, offset) = (self.u32()?, self.number(u64::from_le_bytes)?);
         let (ty, bytes) = match (TensorType::from_id(id), foreign_type(id)) {
             (Some(ty), _) => (Ok(ty), Some(stored_size(&name, &dims, ty.block(), ty)?)),
@@ -146,7 +163,7 @@ impl<'a> Cursor<'a> {
 }
 
 fn unknown_kind(kind: u32) -> GgufError {
-    GgufError::Malformed(format!("its metadata holds a value of kind {kind} where none can be"))
+    GgufError::Malformed(format!("its metadata holds a value of unknown kind {kind}"))
 }
 
 macro_rules! read_values {
@@ -170,6 +187,10 @@ macro_rules! read_values {
                     BOOL_KIND => Array::Bool(self.numbers(len, |[byte]| byte != 0)?),
                     STRING_KIND => {
                         Array::String((0..len).map(|_| self.string()).collect::<Result<Strings>>()?)
+                    }
+                    ARRAY_KIND => {
+                        let what = "the nesting of metadata lists";
+                        return Err(GgufError::OverLimit { what, found: 2, limit: 1 });
                     }
                     _ => return Err(unknown_kind(kind)),
                 })

@@ -2,7 +2,8 @@
 //! `tests/conformance`.
 
 use headroom_gguf::{
-    Array, Gguf, GgufError, Header, Metadata, Strings, TensorInfo, TensorType, Value, Writer,
+    Array, Gguf, GgufError, Header, LongText, Metadata, Strings, TensorInfo, TensorType, Value,
+    Writer,
 };
 use proptest::prelude::*;
 
@@ -34,13 +35,13 @@ fn file() -> Vec<u8> {
     writer.finish().unwrap()
 }
 
-/// The file with the eight bytes at `at` past the end of `landmark` replaced.
-fn patched(landmark: &str, at: usize, value: u64) -> Result<Gguf, GgufError> {
+/// What is said of the file once the eight bytes at `at` past the end of `landmark` are replaced.
+fn refusal(landmark: &str, at: usize, value: u64) -> String {
     let mut bytes = file();
     let start =
         bytes.windows(landmark.len()).position(|window| window == landmark.as_bytes()).unwrap();
     bytes[start + landmark.len() + at..][..8].copy_from_slice(&value.to_le_bytes());
-    Gguf::from_bytes(&bytes)
+    Gguf::from_bytes(&bytes).unwrap_err().to_string()
 }
 
 #[test]
@@ -68,28 +69,60 @@ fn a_file_cut_anywhere_is_called_truncated() {
 }
 
 #[test]
-fn impossible_counts_shapes_and_offsets_are_refused() {
-    let over_limit = [("GGUF", 4), ("GGUF", 12), ("scores", 8), ("general.architecture", 4)];
-    for (landmark, at) in over_limit {
-        assert!(
-            matches!(patched(landmark, at, u64::MAX), Err(GgufError::OverLimit { .. })),
-            "{landmark} + {at}"
-        );
-    }
-    // A partial block, a size that overflows, and offsets that overlap, are misaligned, or wrap.
-    let malformed = [
-        ("odd", 4, 33),
-        ("odd", 12, u64::MAX),
-        ("even", 16, 64),
-        ("even", 16, 132),
-        ("even", 16, u64::MAX - 31),
+fn each_limit_is_named_one_past_it_and_not_at_it() {
+    let limits = [
+        ("GGUF", 4, 1 << 16, "number of tensors"),
+        ("GGUF", 12, 1 << 16, "number of metadata keys"),
+        ("GGUF", 20, 512, "length of a metadata key"),
+        ("two words", 0, 512, "length of a tensor's name"),
+        ("general.architecture", 4, 1 << 25, "length of a string"),
+        ("scores", 8, 1 << 22, "length of a metadata list"),
+        ("odd", 0, 4, "number of dimensions"),
+        ("odd", 12, 1 << 30, "longest dimension"),
     ];
-    for (landmark, at, value) in malformed {
-        assert!(
-            matches!(patched(landmark, at, value), Err(GgufError::Malformed(_))),
-            "{landmark} + {at} = {value}"
-        );
+    for (landmark, at, limit, what) in limits {
+        let names_it =
+            |value| refusal(landmark, at, value).contains(&format!("{what} is {value},"));
+        assert!(names_it(limit + 1) && !names_it(limit), "{what}");
     }
+}
+
+#[test]
+fn a_header_is_refused_once_it_passes_its_limit() {
+    let mut metadata = Metadata::default();
+    for key in ["first", "second"] {
+        metadata.insert(key, vec![0u64; 1 << 22]);
+    }
+    let bytes = Writer::new(Vec::new(), &metadata, &[]).unwrap().finish().unwrap();
+    let refusal = Header::parse(&bytes, bytes.len() as u64).unwrap_err().to_string();
+    assert!(refusal.contains("the header's size"), "{refusal}");
+}
+
+#[test]
+fn long_text_is_not_taken_for_a_name() {
+    let mut metadata = Metadata::default();
+    metadata.insert("long", "a".repeat(1025).as_str());
+    assert!(metadata.get::<&str>("long").unwrap_err().to_string().contains("at most 1,024 bytes"));
+    assert_eq!(metadata.require::<LongText>("long").unwrap().0.len(), 1025);
+}
+
+#[test]
+fn each_fault_is_named() {
+    let faults = [
+        ("GGUF", 0, 3 << 24, "big-endian"),
+        ("GGUF", 0, 1, "version 1"),
+        ("scores", 4, 9, "nesting of metadata lists"),
+        ("scores", 4, 13, "unknown kind 13"),
+        ("odd", 4, 33, "can't be Q8_0 with shape [33, 3]"),
+        ("even", 16, 64, r#""even" overlaps tensor "odd""#),
+        ("even", 16, 132, "does not start on a multiple of 32 bytes"),
+        ("even", 16, u64::MAX - 31, "past the end of any file"),
+    ];
+    for (landmark, at, value, cause) in faults {
+        let refusal = refusal(landmark, at, value);
+        assert!(refusal.contains(cause), "{refusal}");
+    }
+    assert!(TensorInfo::new("huge".into(), vec![1 << 30; 4], TensorType::F32).is_err());
 }
 
 #[test]

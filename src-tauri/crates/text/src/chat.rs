@@ -1,6 +1,6 @@
 //! From a conversation to the prompt that the model was trained on.
 
-use headroom_gguf::{Metadata, Strings};
+use headroom_gguf::{LongText, Metadata, Strings};
 use minijinja::{Value, context};
 
 use crate::jinja::{Budget, Jinja};
@@ -53,7 +53,7 @@ pub struct ChatTemplate {
 
 impl ChatTemplate {
     pub fn from_metadata(metadata: &Metadata) -> Result<Self, TextError> {
-        let source = metadata.get::<&str>("tokenizer.chat_template")?;
+        let source = metadata.get("tokenizer.chat_template")?.map(|LongText(source)| source);
         let source =
             source.filter(|source| !source.trim().is_empty()).ok_or(TextError::NoTemplate)?;
         let tokens: &Strings = metadata.require("tokenizer.ggml.tokens")?;

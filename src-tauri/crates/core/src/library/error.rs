@@ -88,9 +88,10 @@ impl LibraryError {
                 "bad_request"
             }
             Self::Model { cause: GgufError::Io(_), .. } => "storage",
-            Self::Model { cause: GgufError::NotAModel(_) | GgufError::Version(_), .. } => {
-                "unsupported"
-            }
+            Self::Model {
+                cause: GgufError::NotAModel(_) | GgufError::Version(_) | GgufError::BigEndian,
+                ..
+            } => "unsupported",
             Self::Model { .. } => "damaged",
             Self::TokenMissing(_)
             | Self::Forbidden(_)
