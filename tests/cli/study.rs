@@ -34,7 +34,8 @@ fn a_study_times_and_checks_each_depth_and_skips_only_those_that_cannot_fit() {
         assert_eq!(run["tests"][3]["samples"].as_array().unwrap().len(), 3);
         assert_eq!(each(&run["skipped_depths"], "depth"), json!([32740, 32760]));
         assert_eq!(each(&run["agreement"], "depth"), json!([0, 40]));
-        assert_eq!(each(&run["agreement"], "tokens"), json!([4, 4]));
+        // At a depth, the end of the prompt is compared too.
+        assert_eq!(each(&run["agreement"], "tokens"), json!([4, 191 + 4]));
         assert_eq!((&run["valid"], &run["report"]["fallback"]), (&json!(true), &Value::Null));
         let beside_buffers = run["planned_total_bytes"].as_u64().zip(run["planned_bytes"].as_u64());
         assert!(beside_buffers.is_some_and(|(total, buffers)| total >= buffers + (128 << 20)));
@@ -141,7 +142,8 @@ fn a_kill_at_any_stage_loses_no_finished_run_and_the_rest_resume() {
 fn a_plan_runs_nothing_and_leaves_nothing_to_resume() {
     let sandbox = Sandbox::new();
     let out = sandbox.succeed("study --standard --plan --device cpu --no-probe").out;
-    assert!(out.contains("Left out  ") && out.contains("\nDownload  "), "{out}");
+    let listed = out.matches("Queued  ").count() + out.matches("Left out  ").count();
+    assert!(listed == 13 && out.contains("\nDownload  "), "{out}");
     sandbox.fail("study --resume", &["no study is unfinished"]);
     assert_eq!(sandbox.run("study --resume -r 2").status, Some(2));
 }

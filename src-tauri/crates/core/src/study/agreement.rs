@@ -31,7 +31,7 @@ pub struct Agreement {
     pub fault: Option<String>,
 }
 
-/// What the reference said after a prompt, decoding greedily.
+/// What the reference foresaw in the part of a prompt past its depth, and then said, decoding greedily.
 pub(super) struct Transcript {
     depth: u32,
     prompt: Vec<u32>,
@@ -49,7 +49,8 @@ impl Transcript {
     ) -> Result<Self> {
         let mut steps = Vec::new();
         let label = format!("Running the reference at depth {depth}");
-        decode(&mut reference.session, prompt, tokens, monitor, &label, |_, logits| {
+        let run = Run { prompt, depth, tokens, rows: usize::MAX };
+        run.decode(&mut reference.session, monitor, &label, |logits| {
             steps.push(Prediction::new(logits));
             best(logits)
         })?;
@@ -83,39 +84,65 @@ impl Transcript {
     pub fn compare(&self, session: &mut Session, monitor: &Monitor) -> Result<Agreement> {
         let mut differences = Vec::new();
         let label = format!("Checking agreement at depth {}", self.depth);
-        decode(session, &self.prompt, self.steps.len() as u32, monitor, &label, |step, logits| {
-            differences.push(self.steps[step].against(logits));
-            self.steps[step].token
+        let tokens = (self.steps.len() - foreseen(self.depth, &self.prompt)) as u32;
+        let run = Run { prompt: &self.prompt, depth: self.depth, tokens, rows: 1 };
+        run.decode(session, monitor, &label, |logits| {
+            let step = &self.steps[differences.len()];
+            differences.push(step.against(logits));
+            step.token
         })?;
         Ok(summarize(&differences, self.depth, self.reference_on_gpu))
     }
 }
 
-/// Prefills `prompt`, then decodes `tokens` steps, each of the token that `next` returned last.
-fn decode(
-    session: &mut Session,
-    prompt: &[u32],
+/// How many of a prompt's own tokens are predicted and compared: at a depth, those past it.
+pub(super) fn foreseen(depth: u32, prompt: &[u32]) -> usize {
+    if depth == 0 { 0 } else { prompt.len().saturating_sub(depth as usize + 1) }
+}
+
+struct Run<'a> {
+    prompt: &'a [u32],
+    depth: u32,
+    /// Of the reply.
     tokens: u32,
-    monitor: &Monitor,
-    label: &str,
-    mut next: impl FnMut(usize, &[f32]) -> u32,
-) -> Result<()> {
-    let (mut token, start) =
-        prompt.split_last().map_or((0, prompt), |(last, start)| (*last, start));
-    let total = start.len() as f32 + tokens as f32;
-    session.rewind(0, 0);
-    monitor.report(Stage::Agreement, label, 0.0);
-    for piece in start.chunks(session.report().chunk.max(1) as usize) {
-        monitor.sit_out_pause()?;
-        session.feed(0, piece, &Sampling::GREEDY)?;
-        monitor.report(Stage::Agreement, label, session.position(0) as f32 / total);
+    /// How many of the prompt's compared tokens are fed at once. One takes the decode kernels.
+    rows: usize,
+}
+
+impl Run<'_> {
+    /// Passes each compared step's logits to `next`. The reply is the tokens that it returns.
+    fn decode(
+        &self,
+        session: &mut Session,
+        monitor: &Monitor,
+        label: &str,
+        mut next: impl FnMut(&[f32]) -> u32,
+    ) -> Result<()> {
+        let (mut token, start) =
+            self.prompt.split_last().map_or((0, self.prompt), |(last, start)| (*last, start));
+        let (unseen, compared) = start.split_at(start.len() - foreseen(self.depth, self.prompt));
+        let total = start.len() as f32 + self.tokens as f32;
+        let between_steps = |session: &Session| {
+            monitor.report(Stage::Agreement, label, session.position(0) as f32 / total);
+            monitor.sit_out_pause()
+        };
+        session.rewind(0, 0);
+        let chunk = session.report().chunk.max(1) as usize;
+        for piece in unseen.chunks(chunk) {
+            between_steps(session)?;
+            session.feed(0, piece, &Sampling::GREEDY)?;
+        }
+        for piece in compared.chunks(chunk.min(self.rows)) {
+            between_steps(session)?;
+            session.logits(piece, &mut |logits| _ = next(logits))?;
+        }
+        for _ in 0..self.tokens {
+            between_steps(session)?;
+            session.logits(&[token], &mut |logits| token = next(logits))?;
+        }
+        monitor.report(Stage::Agreement, label, 1.0);
+        Ok(())
     }
-    for step in 0..tokens as usize {
-        monitor.sit_out_pause()?;
-        session.logits(&[token], &mut |logits| token = next(step, logits))?;
-        monitor.report(Stage::Agreement, label, session.position(0) as f32 / total);
-    }
-    Ok(())
 }
 
 /// A distribution over the next token, with its unlikely tokens taken as one.
@@ -225,7 +252,12 @@ mod tests {
                 crate::model::load(&timed.build().unwrap(), &Backend::Cpu, &settings, &monitor);
             transcript.unwrap().compare(&mut session.unwrap(), &monitor).unwrap()
         };
-        assert_eq!(agreement(&sound, 100).fault, None);
+        let deep = agreement(&sound, 100);
+        assert_eq!(
+            (deep.fault, deep.tokens),
+            (None, 7 + 16),
+            "the prompt past its depth counts too"
+        );
         assert_eq!(agreement(&forgetful, 0).fault, None);
         let caught = agreement(&forgetful, 100);
         assert!(caught.fault.is_some(), "{caught:?}");

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::prompts::LIST_TOKENS;
 use super::{STARTER_MODEL, StudyOptions};
 use crate::library::{Catalogue, CatalogueModel, ModelRef, StoredKind};
 use crate::{
@@ -188,7 +189,8 @@ impl Judged {
         let time = |read: u32, made: u32| f64::from(read) / prefill + f64::from(made) / decode;
         let depths = options.depths();
         let tests = f64::from(options.repetitions() + 1) * time(prompt, generated);
-        let one_pass = time(depths.iter().copied().max()?, depths.len() as u32 * generated);
+        let compared = depths.iter().map(|&depth| generated + (depth / 8).min(LIST_TOKENS)).sum();
+        let one_pass = time(depths.iter().copied().max()?, compared);
         // Beside a GPU the reference takes anything up to a minute.
         let reference = if on_gpu { 30.0 } else { 2.0 * one_pass };
         Some(depths.len() as f64 * tests + 2.0 * one_pass + reference)

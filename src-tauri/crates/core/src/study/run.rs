@@ -6,7 +6,7 @@ use headroom_device::resident_bytes;
 use headroom_engine::{Backend, Kernels, Model, Sampling, Session, Settings};
 use headroom_text::{ChatTemplate, TextError, Tokenizer};
 
-use super::agreement::Transcript;
+use super::agreement::{Transcript, foreseen};
 use super::cache::References;
 use super::plan::{refusal, runs_unpicked};
 use super::prompts;
@@ -275,7 +275,8 @@ impl<'a> Study<'a> {
     ) -> Result<Vec<Transcript>> {
         let context = depths.iter().map(|depth| self.end(depth)).max().unwrap_or(1);
         let (tokens, reach) = (self.reply_tokens, Settings { context, ..timed.clone() });
-        let rows = depths.len() * tokens as usize;
+        let rows =
+            depths.iter().map(|(depth, prompt)| foreseen(*depth, prompt) + tokens as usize).sum();
         let mut reference = Reference::load(self.model, self.backend, &reach, rows, self.monitor)?;
         let record = |(depth, prompt): &Depth| {
             let transcript =
