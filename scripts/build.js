@@ -11,6 +11,9 @@ import { ensureSoftwareVulkan, softwareVulkanNeeds } from "./setup/vulkan.js";
 
 /** @import { Need } from "./setup/needs.js" */
 
+/** The tests share this data folder, so the starter model is downloaded once. It is never the user's own. */
+export const testHome = path.join(tools, "home");
+
 export function targetFolder() {
   const metadata = output(["cargo", "metadata", "--no-deps", "--format-version", "1"]);
   if (!metadata) fail("Cargo could not read the workspace. Run `cargo metadata` to see why.");
@@ -23,7 +26,7 @@ export function targetFolder() {
  * @param {"debug" | "release"} profile
  * @param {string} name
  */
-function binary(profile, name) {
+export function binary(profile, name) {
   return path.join(targetFolder(), profile, process.platform === "win32" ? `${name}.exe` : name);
 }
 
@@ -37,12 +40,11 @@ export function setUpApp(more) {
 /**
  * Sets up the app and a GPU to test it on.
  * @param {Need[]} more
- * @returns {NodeJS.ProcessEnv} The tests' variables. Their data folder is shared, so the starter
- * model is downloaded once, and it is never the user's own.
+ * @returns {NodeJS.ProcessEnv} The tests' variables.
  */
 export function setUpTests(more) {
   setUpApp([...softwareVulkanNeeds(), ...more]);
-  return { ...ensureSoftwareVulkan(), HEADROOM_HOME: path.join(tools, "home") };
+  return { ...ensureSoftwareVulkan(), HEADROOM_HOME: testHome };
 }
 
 /** The shell embeds ui/dist, so this comes before anything that compiles the shell. */

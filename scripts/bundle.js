@@ -1,6 +1,6 @@
 // npm run bundle [-- [android | ios] FLAGS]: the installer for this desktop, or the app for a phone. The flags are Tauri's.
 
-import { buildReleaseCli, setUpApp } from "./build.js";
+import { binary, setUpApp } from "./build.js";
 import { fail, flags, run } from "./command.js";
 import { ensureNpmPackages, packaged } from "./setup/npm.js";
 import { ensureRust, ensureRustTarget } from "./setup/rust.js";
@@ -27,6 +27,7 @@ if (platform === "android") {
   tauri(["ios", "build", ...rest]);
 } else {
   setUpApp([]);
-  const bundle = { linux: { deb: { files: { "/usr/bin/headroom": buildReleaseCli() } } } };
-  tauri(["build", "--config", JSON.stringify({ bundle }), ...flags]);
+  const bundle = { linux: { deb: { files: { "/usr/bin/headroom": binary("release", "headroom") } } } };
+  // With the whole workspace, one compilation makes the command line too.
+  tauri(["build", "--config", JSON.stringify({ bundle }), ...flags, "--", "--locked", "--workspace"]);
 }

@@ -2,17 +2,15 @@
 
 import path from "node:path";
 
-import { targetFolder } from "./build.js";
+import { buildReleaseCli, targetFolder, testHome } from "./build.js";
 import { requireLinux, run, tools } from "./command.js";
-import { compiler, mingw, wine } from "./setup/needs.js";
-import { ensureRust, ensureRustTarget } from "./setup/rust.js";
-import { ensureSystem } from "./setup/system.js";
+import { mingw, wine } from "./setup/needs.js";
+import { ensureRustTarget } from "./setup/rust.js";
 
 const target = "x86_64-pc-windows-gnu";
 
 requireLinux();
-ensureRust();
-ensureSystem([...compiler, mingw, wine]);
+const native = buildReleaseCli([mingw, wine]);
 ensureRustTarget(target);
 
 run(["cargo", "build", "--locked", "--package", "headroom-cli", "--target", target]);
@@ -22,9 +20,11 @@ run(["x86_64-w64-mingw32-gcc", "-shared", "-o", path.join(built, "bcryptprimitiv
 run([process.execPath, "--test", "--test-reporter=spec", "tests/wine/cli.test.js"], {
   env: {
     HEADROOM_EXE: path.join(built, "headroom.exe"),
-    // The data folder is the default one inside this Windows, so the model is downloaded once.
-    HEADROOM_HOME: "",
+    HEADROOM_CLI: native,
+    HEADROOM_HOME: testHome,
     WINEPREFIX: path.join(tools, "wine"),
+    // Wine reads file names by the locale.
+    LC_ALL: "C.UTF-8",
     WINEDEBUG: "-all",
     // Wine would offer to download its .NET and its browser.
     WINEDLLOVERRIDES: "mscoree,mshtml,winemenubuilder.exe=",
