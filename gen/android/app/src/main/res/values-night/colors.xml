@@ -1,4 +1,4 @@
 <?xml version="1.0" encoding="utf-8"?>
 <resources>
-    <color name="page">#081518</color>
+    <color name="page">#071214</color>
 </resources>
