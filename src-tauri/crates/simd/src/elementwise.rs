@@ -26,6 +26,18 @@ impl Gate {
 }
 
 impl Cpu {
+    /// `values = cap * tanh(values / cap)`, for any number of them.
+    pub fn soft_cap(&self, values: &mut [f32], cap: f32) {
+        let (vectors, rest) = values.as_chunks_mut::<LANES>();
+        dispatch!(self.level, simd => {
+            for vector in vectors {
+                let share = Gate::Sigmoid.of(simd, f32x16::load_array_ref(simd, vector) * (2.0 / cap));
+                share.mul_add(2.0 * cap, -cap).store_array(vector);
+            }
+        });
+        rest.iter_mut().for_each(|value| *value = cap * (*value / cap).tanh());
+    }
+
     /// Multiplies each row of `out` by the function of its `gates`, whose rows are `stride` apart.
     pub fn gate_by(
         &mut self,

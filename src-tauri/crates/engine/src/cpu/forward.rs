@@ -114,7 +114,12 @@ impl Forward {
             self.cpu.multiply(&[weights(&model, &spec.output)], input, &mut self.staging, logits);
             for (row, logits) in group.zip(logits.chunks_mut(vocabulary)) {
                 self.cancel.check()?;
-                squash(logits, spec.logit_scale, spec.logit_cap);
+                if spec.logit_scale != 1.0 {
+                    logits.iter_mut().for_each(|logit| *logit *= spec.logit_scale);
+                }
+                if let Some(cap) = spec.logit_cap {
+                    self.cpu.soft_cap(logits, cap);
+                }
                 each(row, logits)?;
             }
         }
@@ -276,16 +281,6 @@ impl Forward {
             let sums = residual.iter_mut().zip(&projected[row * width..]);
             sums.for_each(|(sum, new)| *sum = (*sum + new) * factor);
         });
-    }
-}
-
-fn squash(logits: &mut [f32], scale: f32, cap: Option<f32>) {
-    match cap {
-        Some(cap) => {
-            logits.iter_mut().for_each(|logit| *logit = cap * (*logit * scale / cap).tanh())
-        }
-        None if scale != 1.0 => logits.iter_mut().for_each(|logit| *logit *= scale),
-        None => {}
     }
 }
 

@@ -104,7 +104,11 @@ impl Rates {
         let seconds = weights.chain([(TensorType::F16, work.attended)]).map(|(ty, count)| {
             let reading = count * bits_of(ty) / 8.0 / self.bandwidth;
             let computing = self.nearest(ty).map_or(0.0, |rate| count / rate.weights_per_second);
-            if self.from_cache { reading.hypot(computing) } else { reading.max(computing) }
+            if self.from_cache {
+                (reading.powi(3) + computing.powi(3)).cbrt()
+            } else {
+                reading.max(computing)
+            }
         });
         seconds.sum()
     }
