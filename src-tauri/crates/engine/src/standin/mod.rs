@@ -46,7 +46,8 @@ impl StandIn {
                 _ => 2,
             },
             width: 256,
-            heads: 4,
+            // Most of gemma4's heads are half as wide.
+            heads: if architecture == "gemma4" { 8 } else { 4 },
             kv_heads: 2,
             head_dim: 64,
             hidden: 512,
