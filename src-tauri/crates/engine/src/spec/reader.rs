@@ -1,6 +1,7 @@
 //! Reads an architecture's keys and tensors, so that no shape reaches a kernel unchecked.
 
 use std::collections::HashSet;
+use std::ops::RangeInclusive;
 
 use headroom_gguf::{Array, FromValue, Header, Metadata, TensorType, Value};
 
@@ -102,8 +103,12 @@ impl<'a> Reader<'a> {
     }
 
     pub fn positive(&self, key: &str, default: f32) -> Result<f32> {
+        self.within(key, default, 1e-20..=1e20)
+    }
+
+    fn within(&self, key: &str, default: f32, range: RangeInclusive<f32>) -> Result<f32> {
         let value = self.optional(key)?.unwrap_or(default);
-        if !(1e-20..=1e20).contains(&value) {
+        if !range.contains(&value) {
             return Err(Inconsistent(format!("{} is {value}", self.full_key(key))));
         }
         Ok(value)
@@ -113,7 +118,8 @@ impl<'a> Reader<'a> {
     pub fn factor(&mut self, key: &str) -> Result<Option<f32>> {
         self.unread_factors.retain(|unread| *unread != key);
         let is_set = self.optional::<f32>(key)?.is_some_and(|value| value != 0.0);
-        is_set.then(|| self.positive(key, 1.0)).transpose()
+        // Factors are squared and multiplied together, which must stay finite.
+        is_set.then(|| self.within(key, 1.0, 1e-6..=1e6)).transpose()
     }
 
     pub fn size(&self, key: &str, default: Option<u32>, limit: u32) -> Result<u32> {
