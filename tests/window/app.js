@@ -70,10 +70,11 @@ export async function withApp(test, env, use) {
 
   try {
     await waitForServer(url, SOON);
+    const launchedAt = Date.now();
     const driver = WebDriver.createSession(new Executor(new HttpClient(url)), {
       "webkitgtk:browserOptions": { binary: process.env.HEADROOM_APP, args: [] },
     });
-    const app = new App(driver);
+    const app = new App(driver, launchedAt);
     await app.find("nav");
     await use(app).catch(async (error) => {
       test.diagnostic(`The window showed: ${await app.texts("body")}`);
@@ -89,8 +90,9 @@ const xdotool = (...words) => promisify(execFile)("xdotool", words, { timeout: S
 
 /** The window as a user meets it: by the names on things. */
 class App {
-  constructor(driver) {
+  constructor(driver, launchedAt) {
     this.driver = driver;
+    this.launchedAt = launchedAt;
   }
 
   find(selector, timeout = SOON) {

@@ -3,7 +3,7 @@
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { once } from "node:events";
-import { mkdir, readFile, symlink } from "node:fs/promises";
+import { mkdir, readFile, symlink, writeFile } from "node:fs/promises";
 import { createServer } from "node:http";
 import path from "node:path";
 
@@ -59,4 +59,24 @@ export function stallingHub(t, file) {
       .writeHead(206, { "content-range": `bytes ${first}-${first + part.length - 1}/${file.length}` })
       .end(part);
   });
+}
+
+export const MARKUP = '<img src="x">';
+
+/** Runs of 7 models on a CPU and a GPU. Every tenth failed, and the last is the fastest. */
+export async function writeRuns(file, count) {
+  const { runs, ...head } = JSON.parse(await readFile(path.join(root, "tests/cli/results/v1.json")));
+  const [sample] = runs;
+  const run = (_, index) => ({
+    ...sample,
+    ...(index % 10 === 0 ? { failure: "out_of_memory" } : { status: "done", failure: null, reason: null, valid: true }),
+    id: `run ${index}`,
+    model: { ...sample.model, name: `${MARKUP} ${index % 7}`, weight_bytes: 2 ** (27 + (index % 7)) },
+    device: { ...sample.device, gpu: index % 2 ? "A GPU" : null },
+    tests: [0, 2048].flatMap((depth) => [
+      { ...sample.tests[0], prompt: 512, generated: 0, depth, tokens_per_second: 900 + index, deviation: 9 },
+      { ...sample.tests[0], prompt: 0, generated: 128, depth, tokens_per_second: 100 + index, deviation: 1 },
+    ]),
+  });
+  await writeFile(file, JSON.stringify({ ...head, runs: Array.from({ length: count }, run) }));
 }

@@ -1,34 +1,13 @@
 // Every screen in both themes, and what the page is kept from.
 
 import assert from "node:assert/strict";
-import { readFile, writeFile } from "node:fs/promises";
+import { writeFile } from "node:fs/promises";
 import path from "node:path";
 import { test } from "node:test";
 
-import { root } from "../../scripts/command.js";
 import { scratchFolder } from "../scratch.js";
 import { withApp } from "./app.js";
-import { serve } from "./fixtures.js";
-
-const MARKUP = '<img src="x">';
-
-/** Runs of 7 models on a CPU and a GPU. Every tenth failed, and the last is the fastest. */
-async function writeRuns(file, count) {
-  const { runs, ...head } = JSON.parse(await readFile(path.join(root, "tests/cli/results/v1.json")));
-  const [sample] = runs;
-  const run = (_, index) => ({
-    ...sample,
-    ...(index % 10 === 0 ? { failure: "out_of_memory" } : { status: "done", failure: null, reason: null, valid: true }),
-    id: `run ${index}`,
-    model: { ...sample.model, name: `${MARKUP} ${index % 7}`, weight_bytes: 2 ** (27 + (index % 7)) },
-    device: { ...sample.device, gpu: index % 2 ? "A GPU" : null },
-    tests: [0, 2048].flatMap((depth) => [
-      { ...sample.tests[0], prompt: 512, generated: 0, depth, tokens_per_second: 900 + index, deviation: 9 },
-      { ...sample.tests[0], prompt: 0, generated: 128, depth, tokens_per_second: 100 + index, deviation: 1 },
-    ]),
-  });
-  await writeFile(file, JSON.stringify({ ...head, runs: Array.from({ length: count }, run) }));
-}
+import { MARKUP, serve, writeRuns } from "./fixtures.js";
 
 for (const [theme, GTK_THEME] of Object.entries({ light: "Adwaita", dark: "Adwaita:dark" })) {
   test(`every screen is accessible at every size (${theme})`, async (t) => {
@@ -58,7 +37,7 @@ for (const [theme, GTK_THEME] of Object.entries({ light: "Adwaita", dark: "Adwai
       await app.audit("results");
       await app.press("Decode");
       await app.sees(/159\.0 ± 1\.0/, "tbody tr:first-child");
-      await app.press("Out of memory 6");
+      await app.press("Out of memory (6)");
       await app.sees(/^(.*?Out of memory){6}(?!.*Checked)/, "tbody");
       for (const [plot, axis] of [
         ["Size", "Size of the weights"],

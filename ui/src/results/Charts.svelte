@@ -56,6 +56,7 @@
         </div>
         <p class="label">
           The newest finished run of each, with one standard deviation either way.
+          {#if comparison === "size"}Touch or point at a dot for its model.{/if}
           {#if left_out > 0}There is no room for {counted(left_out, "older run")}: narrow the results above.{/if}
         </p>
       {/if}

@@ -15,6 +15,7 @@
 
   const { runs }: { runs: RunPage } = $props();
   const { request } = view;
+  const order = $derived(request.descending ? "descending" : "ascending");
 
   function sortBy(column: Column): void {
     request.descending = column === request.column ? !request.descending : column !== "model" && column !== "device";
@@ -29,6 +30,16 @@
     if (request.failure && !runs.failures.some(([kind]) => kind === request.failure)) showOnly(null);
   });
 </script>
+
+{#snippet sorter(column: Column)}
+  <button
+    type="button"
+    class={["label", column === request.column && ["sorted", order]]}
+    onclick={() => sortBy(column)}
+  >
+    {words(column)}
+  </button>
+{/snippet}
 
 {#snippet speed(figure: Speed | null)}
   <td class="speed">
@@ -49,7 +60,7 @@
         label="Failures by kind"
         options={[
           [null, "All"],
-          ...runs.failures.map(([kind, many]) => [kind, `${words(kind)} ${count(many)}`] as const),
+          ...runs.failures.map(([kind, many]) => [kind, `${words(kind)} (${count(many)})`] as const),
         ]}
         bind:value={() => request.failure, showOnly}
       />
@@ -59,9 +70,10 @@
     <thead>
       <tr>
         {#each COLUMNS as column (column)}
-          {const order = $derived(request.descending ? "descending" : "ascending")}
           <th scope="col" class={column} aria-sort={column === request.column ? order : undefined}>
-            <button type="button" class="label" onclick={() => sortBy(column)}>{words(column)}</button>
+            {@render sorter(column)}
+            <!-- A phone shows the date under the model. -->
+            {#if column === "model"}<span class="narrow">{@render sorter("date")}</span>{/if}
           </th>
         {/each}
       </tr>
@@ -136,16 +148,16 @@
     font-weight: 600;
   }
 
-  [aria-sort] button {
+  .sorted {
     color: var(--text);
     font-weight: 680;
   }
 
-  [aria-sort] button::after {
+  .ascending::after {
     content: " ↑" / "";
   }
 
-  [aria-sort="descending"] button::after {
+  .descending::after {
     content: " ↓" / "";
   }
 
@@ -169,6 +181,19 @@
     display: none;
   }
 
+  .model {
+    text-align: start;
+  }
+
+  .model button {
+    width: auto;
+    min-width: 4rem;
+  }
+
+  .model .narrow {
+    display: inline;
+  }
+
   @container (min-width: 38rem) {
     .device,
     .date {
@@ -189,7 +214,8 @@
       width: 11%;
     }
 
-    .narrow {
+    .narrow,
+    .model .narrow {
       display: none;
     }
   }

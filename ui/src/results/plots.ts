@@ -53,11 +53,28 @@ function bars(drawing: Drawing): Plot.PlotOptions {
         lineWidth: width / (0.8 * rem()),
         textOverflow: "ellipsis-middle",
       }),
-      Plot.rect(marks, { x1: 0, x2: speed, y1: top, y2: (mark) => top(mark) + bar, fill: colourOf(drawing), rx: 3 }),
+      Plot.rect(marks, {
+        x1: 0,
+        x2: speed,
+        y1: top,
+        y2: (mark) => top(mark) + bar,
+        fill: colourOf(drawing),
+        fillOpacity: 0.78,
+        rx: 3,
+      }),
       Plot.ruleY(marks, { y, x1: low, x2: high, strokeWidth: 1.25, marker: "tick" }),
       Plot.text(marks, { x: high, y, text: (mark) => rate(speed(mark)), textAnchor: "start", dx: 7, fontWeight: 650 }),
     ],
   };
+}
+
+/** 1, 2 and 5 in each decade, or only 1 where there are many. */
+function roundNumbersIn([least = 1, most = 1]: number[]): number[] {
+  const decades = Array.from({ length: 10 }, (_, power) => 10 ** (power - 2));
+  const steps = most / least > 1000 ? [1] : [1, 2, 5];
+  return decades
+    .flatMap((decade) => steps.map((step) => step * decade))
+    .filter((tick) => tick >= least && tick <= most);
 }
 
 /** Against size, both axes are logarithmic, so that a speed bound by bandwidth is a straight line. */
@@ -67,7 +84,9 @@ function points(drawing: Drawing): Plot.PlotOptions {
   const x = (mark: Mark) => (bySize ? Number(mark.weight_bytes) / 2 ** 20 : mark.depth);
   const colour = colourOf(drawing);
   const title = (mark: Mark) => `${mark.label}\n${rate(speed(mark))} tokens/s`;
-  const around = (values: number[]) => [Math.min(...values) / 1.5, Math.max(...values) * 1.5];
+  const around = (values: number[]) => [Math.min(...values) / 1.6, Math.max(...values) * 1.6];
+  const speeds = around(marks.map(speed));
+  const speedTicks = bySize ? roundNumbersIn(speeds) : 4;
   const ticks = Math.max(2, width / (6 * rem()));
   const axis = { tickSize: 0, labelArrow: false, grid: true, type: bySize ? "log" : "linear" } as const;
   return {
@@ -91,13 +110,10 @@ function points(drawing: Drawing): Plot.PlotOptions {
           ticks: [...new Set(marks.map(x))],
           tickFormat: count,
         },
-    y: {
-      ...axis,
-      ticks: 4,
-      tickFormat: compact,
-      ...(bySize ? { base: 2, domain: around(marks.map(speed)) } : { zero: true, nice: true }),
-    },
+    y: bySize ? { type: "log", domain: speeds } : { zero: true, nice: true },
     marks: [
+      Plot.gridY({ ticks: speedTicks }),
+      Plot.axisY({ ticks: speedTicks, tickSize: 0, text: compact }),
       bySize ? null : Plot.line(marks, { x, y: speed, z: "series", stroke: colour, strokeWidth: 2 }),
       Plot.ruleX(marks, { x, y1: low, y2: high, stroke: colour, marker: "tick" }),
       Plot.dot(marks, { x, y: speed, fill: colour, r: 4.5, stroke: "var(--surface)", strokeWidth: 1 }),
