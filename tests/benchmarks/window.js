@@ -11,8 +11,12 @@ import { homeWithStarter, writeRuns } from "../window/fixtures.js";
 
 const ROUNDS = Number(process.env.ROUNDS ?? 7);
 
+/** In a session of its own, like the app, since Linux shares the cores out by session. */
 const cli = (HEADROOM_HOME, ...words) =>
-  execFileSync(process.env.HEADROOM_CLI, words, { env: { ...process.env, HEADROOM_HOME }, stdio: "pipe" });
+  execFileSync("setsid", ["--wait", process.env.HEADROOM_CLI, ...words], {
+    env: { ...process.env, HEADROOM_HOME },
+    stdio: "pipe",
+  });
 
 const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 

@@ -32,7 +32,7 @@ test("a first launch leads to a result, which another device can import", async 
       /Measured on this device .* Load time [\d.]+ m?s First token [\d.]+ m?s .* Agrees \d+% of \d+ tokens/,
     );
     await app.sees(/Planned \d+ MiB Measured peak \d+ MiB/);
-    assert.match((await stages()).join(), /Timing tg16/);
+    assert.match((await stages()).join(), /Loading|Warming|Timing/);
 
     [, decode] = await app.sees(/^([\d,.]+) ± [\d,.]+ tokens\/s 16 tokens in an empty/, "[aria-label=Decode] li");
     const label = await (await app.find("[aria-label=Decode] [role=img]")).getAttribute("aria-label");

@@ -82,7 +82,7 @@
     }
 
     @media (max-height: 32rem) and (pointer: coarse) {
-      .frame:has(:global(:is(textarea, input):focus)) > :global(nav) {
+      .frame:has(:global(textarea:focus)) > :global(nav) {
         display: none;
       }
     }

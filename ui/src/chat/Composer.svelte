@@ -24,7 +24,8 @@
   }
 </script>
 
-<div>
+<!-- Pressing the button leaves the focus in the field, so the keyboard stays and nothing moves under the finger. -->
+<div role="presentation" onmousedown={(event) => event.target instanceof HTMLTextAreaElement || event.preventDefault()}>
   <textarea
     aria-label="Message"
     placeholder={study.isLive ? "Chat waits for the study to end" : "Message"}

@@ -154,11 +154,11 @@
   }
 
   .ascending::after {
-    content: " ↑" / "";
+    content: " ↑";
   }
 
   .descending::after {
-    content: " ↓" / "";
+    content: " ↓";
   }
 
   .decode,

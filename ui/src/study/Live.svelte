@@ -26,7 +26,9 @@
 <section class="card ink" aria-label="Progress">
   <div>
     <p class="soft">{current ? `Run ${runs.length - left} of ${runs.length}` : "Starting"}</p>
-    <h2>{current ? runName(current) : "Preparing the queue"}</h2>
+    <h2 tabindex="-1" {@attach (heading) => heading.focus({ preventScroll: true })}>
+      {current ? runName(current) : "Preparing the queue"}
+    </h2>
   </div>
   <div class="stack tight">
     <p class="row spread">

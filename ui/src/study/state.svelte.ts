@@ -6,8 +6,11 @@ import { Action } from "../calls.svelte";
 import { device, TARGET } from "../device/state.svelte";
 import { library } from "../models/library.svelte";
 import type { Outcome } from "../outcome";
+import { calmly } from "./calm";
 
 const DISMISSED = "dismissed-study-v1";
+
+const revisionOf = (state: StudyState | null) => state?.runs.map(({ id, status }) => id + status).join();
 
 /** The study that is being chosen, and the core's latest. */
 class Study {
@@ -44,12 +47,14 @@ class Study {
     this.#hasRun ? undefined : this.latest?.runs.filter(({ status }) => status === "interrupted").pop(),
   );
   /** Changes whenever a run starts or ends. */
-  revision = $derived(this.#state?.runs.map(({ id, status }) => id + status).join());
+  revision = $derived(revisionOf(this.#state));
 
   watch(): void {
     const onChange = (state: StudyState | null) => {
       const hasEnded = this.#isUnderWay(this.#state) && !this.#isUnderWay(state);
-      this.#state = state;
+      // A long queue is drawn again only when a run starts or ends, since drawing competes with what is timed.
+      const kept = this.#state && revisionOf(this.#state) === revisionOf(state) ? this.#state.runs : undefined;
+      this.#state = state && { ...state, runs: kept ?? state.runs };
       this.#hasRun ||= this.#isUnderWay(state);
       if (hasEnded) {
         this.isCancelling = false;
@@ -57,7 +62,7 @@ class Study {
         library.storage.reload();
       }
     };
-    void this.control.run(commands.watchStudy(new Channel(onChange)));
+    void this.control.run(commands.watchStudy(new Channel(calmly(onChange))));
   }
 
   pick(model: string, isPicked: boolean): void {

@@ -9,6 +9,7 @@ use specta::Type;
 
 use super::store::run_in;
 use super::{Filter, Run, RunStatus, RunSummary, RunTest, Store};
+use crate::library::is_quant;
 use crate::{Result, Test};
 
 /// More would not be legible.
@@ -149,8 +150,8 @@ impl Comparison {
         let name = model.name.rsplit('/').next().unwrap_or_default().trim_start_matches("local:");
         let name = name.trim_end_matches(".gguf").trim_end_matches("-GGUF");
         // A file's name often holds its type already.
-        let variant = model.variant.as_deref();
-        let variant = variant.filter(|it| !name.to_lowercase().contains(&it.to_lowercase()));
+        let is_typed = name.split(['-', '.']).any(|part| is_quant(&part.to_uppercase()));
+        let variant = model.variant.as_deref().filter(|_| !is_typed);
         let title = joined([Some(name), variant]);
         let other_engine = Some(&*engine.name).filter(|name| *name != "headroom");
         let chip = device.gpu.as_deref().or(device.cpu.as_deref()).unwrap_or("Unknown");
