@@ -69,6 +69,10 @@
     padding-top: var(--space-2);
   }
 
+  li > :first-child {
+    flex: 1 1 9rem;
+  }
+
   li + li {
     margin-top: var(--space-2);
     border-top: 1px solid var(--line);
