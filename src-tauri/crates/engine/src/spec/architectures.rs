@@ -1,4 +1,4 @@
-//! Each architecture, as a short description in terms of `parts.rs`.
+//! Each architecture, as a short description in terms of `frame.rs` and `block.rs`.
 
 use std::collections::HashSet;
 
@@ -6,7 +6,8 @@ use headroom_gguf::{Header, Metadata};
 
 use super::Activation::{Gelu, Silu};
 use super::Pairing::{Adjacent, Halves};
-use super::parts::{Block, Heads, MAX_HEAD_DIM, MAX_LAYERS};
+use super::block::{Block, Heads};
+use super::frame::{MAX_HEAD_DIM, MAX_LAYERS};
 use super::reader::{Reader, Tensors, Wanted};
 use super::{Attention, Body, Branch, Growth, LayerInputs, ModelSpec, Pairing, Rope, State};
 use crate::EngineError::{Inconsistent, UnknownArchitecture, Unsupported};

@@ -2,8 +2,9 @@
 
 mod architectures;
 mod attention;
+mod block;
+mod frame;
 mod layer;
-mod parts;
 mod reader;
 mod recurrence;
 
@@ -11,8 +12,8 @@ use headroom_gguf::{Header, TensorType};
 
 pub(crate) use architectures::wanted_tensors;
 pub use attention::{Attention, Growth, Pairing, Rope, State, Yarn};
+pub(crate) use frame::MAX_HEAD_DIM;
 pub use layer::{Activation, Body, Branch, Layer, PostNorm};
-pub(crate) use parts::MAX_HEAD_DIM;
 pub(crate) use reader::Wanted;
 pub use recurrence::{Columns, Convolution, Rule, Scan};
 
