@@ -1,10 +1,10 @@
-//! Keeps the models out of iCloud and Time Machine.
+//! Keeps the models and the hub's token out of iCloud and Time Machine.
 
 use std::path::Path;
 
 use objc2_foundation::{NSNumber, NSString, NSURL, NSURLIsExcludedFromBackupKey};
 
-/// A failure costs only room in a backup, and the next launch tries again.
+/// After a failure, the next launch tries again.
 pub fn exclude(folder: &Path) {
     let _ = std::fs::create_dir_all(folder);
     let url = NSURL::fileURLWithPath(&NSString::from_str(&folder.to_string_lossy()));

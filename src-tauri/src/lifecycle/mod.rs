@@ -16,7 +16,9 @@ use tauri::{App, Manager};
 
 pub fn start(app: &App, core: &Headroom) {
     #[cfg(target_vendor = "apple")]
-    backups::exclude(&core.library().folder());
+    for folder in [core.library().folder(), core.library().private_folder()] {
+        backups::exclude(&folder);
+    }
     let Some(window) = app.get_webview_window("main") else { return };
     #[cfg(mobile)]
     this::listen(&window, phone::Phone::new(app, core));

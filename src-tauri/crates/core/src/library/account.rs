@@ -83,8 +83,13 @@ impl Library {
         self.hub.endpoint != HubSettings::default().endpoint
     }
 
+    /// Holds the token, and so stays out of backups. A mark on the file would not outlast a save.
+    pub fn private_folder(&self) -> PathBuf {
+        self.data_folder.join("private")
+    }
+
     fn account_path(&self) -> PathBuf {
-        self.data_folder.join("hub.json")
+        self.private_folder().join("hub.json")
     }
 
     fn saved(&self) -> Result<Option<Saved>> {
@@ -93,7 +98,7 @@ impl Library {
             // The parser's own message could quote the token.
             Ok(bytes) => serde_json::from_slice(&bytes).map(Some).map_err(|_| {
                 LibraryError::BadSetting(
-                    "hub.json in the data folder is damaged. Delete it, or save the hub again in the app's settings",
+                    "private/hub.json in the data folder is damaged. Delete it, or save the hub again in the app's settings",
                 )
             }),
             Err(cause)
