@@ -44,6 +44,7 @@ pub type Fact = (&'static str, Option<String>);
 pub async fn run(args: Args, context: &Context) -> Result {
     remember(&args, context).await?;
     let capacity = &context.headroom.capacity(&args.viewpoint.viewpoint()).await?;
+    context.monitor.check()?;
     let text = match (args.viewpoint.handset, args.json) {
         (Some(card), true) => serde_json::to_string_pretty(&Json { card, capacity })?,
         (Some(handset), false) => {

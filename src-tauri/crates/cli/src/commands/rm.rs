@@ -1,3 +1,4 @@
+use headroom_core::Error;
 use indicatif::HumanBytes;
 
 use super::Context;
@@ -10,6 +11,7 @@ pub struct Args {
 }
 
 pub async fn run(Args { model }: Args, context: &Context) -> Result {
-    let freed = context.headroom.library().remove(&model.as_str().into()).await?;
+    let freed =
+        context.headroom.library().remove(&model.as_str().into()).await.map_err(Error::from)?;
     context.print(&format!("Removed {model}, which freed {}", HumanBytes(freed)))
 }
