@@ -1,7 +1,7 @@
-use std::io::{self, IsTerminal, Write, stderr, stdin};
+mod input;
 
 use headroom_core::{ChatModel, ChatReply, ChatRequest, ErrorCode, Exchange, Finish, Monitor};
-use tokio::sync::mpsc::{Receiver, channel};
+use input::Input;
 
 use super::generation::{GenerationArgs, placement, seed_note, show_reply, tokens_at};
 use super::{Context, Sender};
@@ -35,28 +35,18 @@ pub async fn run(args: Args, context: &Context) -> Result {
     context.bar.note_fallback(&ready.report);
     let (place, seed) = (placement(&ready.report), seed_note(&reply.sampling));
     context.bar.note(&format!("{place}; context {}{seed}", ready.context));
-    let is_typed = stdin().is_terminal();
+    let mut input = Input::open()?;
+    let is_typed = matches!(input, Input::Typed(_));
     if is_typed {
         context.bar.note(HELP);
     }
 
     context.interrupts.abort();
-    let mut messages = messages();
     let mut request =
         ChatRequest { model, system, history: Vec::new(), message: String::new(), reply };
     loop {
-        if is_typed {
-            write!(stderr(), "\n> ").ok();
-        }
-        let message = tokio::select! {
-            message = messages.recv() => message,
-            _ = tokio::signal::ctrl_c() => {
-                context.monitor.cancel();
-                return Ok(context.monitor.check()?);
-            }
-        };
-        let Some(message) = message else { return Ok(()) };
-        request.message = message.map_err(|error| format!("standard input: {error}"))?;
+        let Some(message) = input.next().await? else { return Ok(()) };
+        request.message = message;
         match request.message.trim() {
             "" => {}
             "/exit" => return Ok(()),
@@ -96,33 +86,6 @@ async fn turn(request: &mut ChatRequest, outer: &Context) -> Result<ChatReply> {
     let (user, assistant) = (request.message.clone(), reply.generation.text.clone());
     request.history.push(Exchange { user, assistant });
     Ok(reply)
-}
-
-/// Read on their own thread, so that Ctrl-C is heard while waiting for one.
-fn messages() -> Receiver<io::Result<String>> {
-    let (send, messages) = channel(1);
-    std::thread::spawn(move || {
-        let mut lines = stdin().lines().peekable();
-        while lines.peek().is_some() {
-            if send.blocking_send(message(&mut lines)).is_err() {
-                break;
-            }
-        }
-    });
-    messages
-}
-
-fn message(lines: &mut impl Iterator<Item = io::Result<String>>) -> io::Result<String> {
-    let mut message = String::new();
-    for line in lines {
-        message += line?.trim_start_matches('\u{feff}');
-        if !message.ends_with('\\') {
-            break;
-        }
-        message.pop();
-        message.push('\n');
-    }
-    Ok(message)
 }
 
 fn closing_lines(
