@@ -18,11 +18,13 @@ pub enum TextError {
     #[error("the text has {0} bytes, over Headroom's limit of {MAX_TEXT_BYTES}. Shorten it")]
     TooLong(usize),
     #[error(
-        "the model has no chat template. Choose an instruct model, or give it raw text (--raw)"
+        "the model has no chat template. Choose an instruct model, or on the command line give it raw text (--raw)"
     )]
     NoTemplate,
     #[error("the model's chat template refuses this conversation: {0:?}")]
     Refused(String),
-    #[error("the model's chat template fails: {0:?}. Give the model raw text (--raw)")]
+    #[error(
+        "the model's chat template fails: {0:?}. Choose another model, or on the command line give it raw text (--raw)"
+    )]
     Template(String),
 }

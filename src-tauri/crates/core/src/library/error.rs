@@ -28,19 +28,23 @@ pub enum LibraryError {
     Model { file: String, cause: GgufError },
     #[error("{0}")]
     BadSetting(&'static str),
-    #[error("the hub has no repository {0}. Check the name, or set HF_TOKEN if it is private")]
+    #[error(
+        "the hub has no repository {0}. Check the name, or if it is private, set a token in Settings or HF_TOKEN"
+    )]
     NoSuchRepository(String),
     #[error(
-        "{0} is gated, and no token is set. Set HF_TOKEN to an access token of your hub account"
+        "{0} is gated, and no token is set. Put an access token of your hub account in Settings or HF_TOKEN"
     )]
     TokenMissing(String),
-    #[error("the hub does not accept the token. Check HF_TOKEN")]
+    #[error("the hub does not accept the token. Check it in Settings or HF_TOKEN")]
     TokenRejected,
     #[error(
         "{0} is gated, and your account has no access. Accept its terms on its page at the hub"
     )]
     TermsNotAccepted(String),
-    #[error("the hub refuses access to {0}. Check its page, and what HF_TOKEN is allowed to read")]
+    #[error(
+        "the hub refuses access to {0}. Check its page, and what your token is allowed to read"
+    )]
     Forbidden(String),
     #[error("{repo} has no {wanted}. Add one of these after a colon: {}", .available.join(", "))]
     NoSuchQuant { repo: String, wanted: String, available: Vec<String> },

@@ -197,7 +197,9 @@ fn host(url: &Url) -> String {
 
 fn bearer(token: &str) -> Result<HeaderValue> {
     let mut value = HeaderValue::from_str(&format!("Bearer {token}")).map_err(|_| {
-        LibraryError::BadSetting("HF_TOKEN holds a control character. Copy it again")
+        LibraryError::BadSetting(
+            "the token in Settings or HF_TOKEN holds a control character. Copy it again",
+        )
     })?;
     value.set_sensitive(true);
     Ok(value)
