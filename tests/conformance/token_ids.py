@@ -7,6 +7,7 @@ HEADROOM_VOCABULARIES, so are llama.cpp's recorded cases. Needs the packages tok
 """
 
 import argparse
+import itertools
 import json
 import os
 import random
@@ -25,6 +26,9 @@ STARTER = "HuggingFaceTB/SmolLM2-135M-Instruct:Q8_0"
 PRE_TOKENIZERS = ["gpt-2", "smollm", "llama-bpe", "lfm2", "smaug-bpe", "dbrx", "qwen2", "qwen35", "tekken"]
 PRE_TOKENIZERS += ["deepseek-r1-qwen", "default"]
 BEFORE, UPPER, LOWER = r"[^\r\n\p{L}\p{N}]?", r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
+# Byte-level vocabularies write these as themselves, and the other bytes as the letters from U+0100 on.
+VISIBLE_BYTES = [*range(33, 127), *range(161, 173), *range(174, 256)]
+BYTES_BY_LETTER = VISIBLE_BYTES + [byte for byte in range(256) if byte not in VISIBLE_BYTES]
 TEKKEN = f"{BEFORE}{UPPER}*{LOWER}+|{BEFORE}{UPPER}+{LOWER}*"
 TEKKEN += r"|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+"
 CASES_AND_MARKS = ("Lu", "Ll", "Lt", "Mn", "Mc", "Me")
@@ -126,8 +130,7 @@ def starter_cases(headroom: str, rng: random.Random) -> Iterator[Case]:
 
 def byte_level_pieces(rng: random.Random) -> tuple[list[str], list[Pair]]:
     """Nearly any two neighbours merge, so that a misplaced cut changes the ids."""
-    visible = [*range(33, 127), *range(161, 173), *range(174, 256)]
-    letters = [chr(code) for code in [*visible, *range(256, 512 - len(visible))]]
+    letters = [chr(code) for code in [*VISIBLE_BYTES, *range(256, 512 - len(VISIBLE_BYTES))]]
     pairs = [(left, right) for left in letters for right in letters]
     rng.shuffle(pairs)
     # No merge makes the last two, so they show whether whole words are looked up.
@@ -190,7 +193,12 @@ def tekken_case(folder: Path, rng: random.Random) -> Case:
     """What llama.cpp can't check, against the pattern that Mistral publishes."""
     model, description = folder / "published-tekken.gguf", folder / "tokenizer.json"
     pieces, merges = byte_level_pieces(rng)
-    merges = merges[:60_000]  # tokenizers can't hold every pair of bytes
+    text = generated(rng, [piece for piece in ASCII_PIECES + WORLD_PIECES if "<" not in piece], 5000)
+    # With tens of thousands of merges, tokenizers often fails to build its hash table.
+    letter_of = dict(zip(BYTES_BY_LETTER, pieces, strict=False))
+    neighbours = set(itertools.pairwise(letter_of[byte] for byte in text.encode()))
+    merges = [pair for pair in merges if pair in neighbours]
+    pieces = pieces[:256] + [left + right for left, right in merges] + pieces[-2:]
     write_vocabulary(model, "tekken", pieces, merges, rng)
     ids = {text: id for id, text in enumerate(CONTROL + USER_DEFINED + pieces)}
     steps = [
@@ -200,7 +208,6 @@ def tekken_case(folder: Path, rng: random.Random) -> Case:
     bpe = {"type": "BPE", "vocab": ids, "merges": merges, "ignore_merges": True}
     cuts = {"type": "Sequence", "pretokenizers": steps}
     description.write_text(json.dumps({"version": "1.0", "added_tokens": [], "pre_tokenizer": cuts, "model": bpe}))
-    text = generated(rng, [piece for piece in ASCII_PIECES + WORLD_PIECES if "<" not in piece], 5000)
     expected = list(Tokenizer.from_file(description).compile().encode(text).ids)
     return Case("tokenizer.json: tekken", model, text, ["--no-bos"], expected)
 
