@@ -9,13 +9,14 @@ use crate::{
     Array, ForeignTensor, GgufError, Header, Metadata, Strings, TensorInfo, TensorType, Value,
 };
 
-// `docs/limits.md` states these. A header at its limit can take seven times that in memory, when
-// it is all invalid UTF-8.
+// `docs/limits.md` states these.
 const MAX_HEADER_BYTES: u64 = 1 << 26;
 const MAX_KEYS: u64 = 1 << 16;
 const MAX_TENSORS: u64 = 1 << 16;
 const MAX_NAME_BYTES: u64 = 1 << 9;
 const MAX_STRING_BYTES: u64 = 1 << 25;
+/// Mending such text is slow, and can make it three times as long.
+const MAX_MISENCODED_BYTES: u64 = 1 << 22;
 const MAX_ARRAY_LEN: u64 = 1 << 22;
 const MAX_DIMS: u64 = 4;
 const MAX_DIM: u64 = 1 << 30;
@@ -29,7 +30,7 @@ impl Header {
         if !start.starts_with(MAGIC) {
             return Err(GgufError::NotGguf);
         }
-        let mut cursor = Cursor { bytes: start, at: MAGIC.len() };
+        let mut cursor = Cursor { bytes: start, at: MAGIC.len(), misencoded: 0 };
         let version = cursor.u32()?;
         if (1..=3).contains(&version.swap_bytes()) {
             return Err(GgufError::BigEndian);
@@ -109,6 +110,8 @@ fn within(what: &'static str, found: u64, limit: u64) -> Result<usize> {
 struct Cursor<'a> {
     bytes: &'a [u8],
     at: usize,
+    /// The bytes so far in strings that are not UTF-8.
+    misencoded: u64,
 }
 
 impl<'a> Cursor<'a> {
@@ -144,7 +147,17 @@ impl<'a> Cursor<'a> {
     /// Some published vocabularies hold a few tokens that aren't UTF-8; the model still runs.
     fn text(&mut self, what: &'static str, limit: u64) -> Result<Cow<'a, str>> {
         let len = self.count(what, limit)?;
-        Ok(String::from_utf8_lossy(self.take(len)?))
+        let bytes = self.take(len)?;
+        if let Ok(text) = str::from_utf8(bytes) {
+            return Ok(text.into());
+        }
+        self.misencoded += len as u64;
+        within(
+            "the size of the strings that are not UTF-8",
+            self.misencoded,
+            MAX_MISENCODED_BYTES,
+        )?;
+        Ok(String::from_utf8_lossy(bytes))
     }
 
     fn entry(&mut self) -> Result<Entry> {

@@ -99,6 +99,20 @@ fn a_header_is_refused_once_it_passes_its_limit() {
 }
 
 #[test]
+fn text_that_is_not_utf8_is_mended_up_to_a_limit() {
+    let read = |len: usize| {
+        let mut metadata = Metadata::default();
+        metadata.insert("list", Strings::from_iter(["~".to_owned(), "a".repeat(len - 2) + "~"]));
+        let mut bytes = Writer::new(Vec::new(), &metadata, &[]).unwrap().finish().unwrap();
+        bytes.iter_mut().filter(|byte| **byte == b'~').for_each(|byte| *byte = 0xFF);
+        Header::parse(&bytes, bytes.len() as u64).map(|header| header.metadata)
+    };
+    let mended = read(1 << 22).unwrap();
+    assert_eq!(mended.require::<&Strings>("list").unwrap().get(0), Some("\u{FFFD}"));
+    assert!(read((1 << 22) + 1).unwrap_err().to_string().contains("not UTF-8 is 4194305,"));
+}
+
+#[test]
 fn long_text_is_not_taken_for_a_name() {
     let mut metadata = Metadata::default();
     metadata.insert("long", "a".repeat(1025).as_str());
