@@ -9,7 +9,7 @@ use crate::words::WordSplitter;
 use crate::{PreTokenizer, TextError};
 
 pub(crate) struct Bpe {
-    splitter: WordSplitter,
+    splitter: &'static WordSplitter,
     whole_words: bool,
     byte_tokens: [Option<u32>; 256],
     joins: MergeList,

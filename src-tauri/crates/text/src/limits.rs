@@ -5,7 +5,6 @@ use crate::TextError;
 /// The most text that is tokenized at once: some four million tokens.
 pub const MAX_TEXT_BYTES: usize = 16 << 20;
 pub(crate) const MAX_TOKENS: usize = 1 << 21;
-pub(crate) const MAX_MERGES: usize = 1 << 22;
 pub(crate) const MAX_TOKEN_BYTES: usize = 4096;
 /// Special tokens are searched for in every text, with an automaton many times their size.
 pub(crate) const MAX_SPECIAL_TOKEN_BYTES: usize = 512;

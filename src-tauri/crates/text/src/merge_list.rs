@@ -4,7 +4,7 @@ use hashbrown::HashMap;
 use headroom_gguf::{Metadata, Strings};
 
 use crate::TextError;
-use crate::limits::{MAX_MERGES, MAX_TOKEN_BYTES, check_file};
+use crate::limits::{MAX_TOKEN_BYTES, check_file};
 use crate::merge::{Join, Symbol};
 use crate::vocabulary::{Unspell, Vocabulary};
 
@@ -17,7 +17,6 @@ impl MergeList {
         unspell: Unspell,
     ) -> Result<Self, TextError> {
         let merges: &Strings = metadata.require("tokenizer.ggml.merges")?;
-        check_file(merges.len(), MAX_MERGES, "merges")?;
         let mut joins = HashMap::with_capacity(merges.len());
         let mut bytes = Vec::new();
         for (rank, merge) in (0..).zip(merges.iter()) {

@@ -21,6 +21,8 @@ pub(crate) struct SentencePiece {
     order: Order,
     byte_tokens: [Option<u32>; 256],
     space_prefix: bool,
+    /// For each byte, whether each other can follow it within a token or a character.
+    follows: Vec<[bool; 256]>,
 }
 
 impl SentencePiece {
@@ -49,7 +51,13 @@ impl SentencePiece {
         for (id, piece) in vocabulary.pieces(|kind| kind == TokenKind::Byte) {
             byte_tokens[usize::from(piece[0])] = Some(id);
         }
-        Ok(Self { order, byte_tokens, space_prefix })
+        let mut follows = vec![std::array::from_fn(|byte| (0x80..0xC0).contains(&byte)); 256];
+        for (_, piece) in vocabulary.pieces(|kind| kind == TokenKind::Normal) {
+            for &[first, second] in piece.array_windows() {
+                follows[usize::from(first)][usize::from(second)] = true;
+            }
+        }
+        Ok(Self { order, byte_tokens, space_prefix, follows })
     }
 
     pub fn encode(
@@ -61,6 +69,23 @@ impl SentencePiece {
     ) {
         let prefix = if self.space_prefix { " " } else { "" };
         let text = [prefix, &text.replace(SPACE, " ")].concat();
+        // Nothing joins across bytes that no token has side by side, and short runs merge faster.
+        let follows =
+            |&first: &u8, &second: &u8| self.follows[usize::from(first)][usize::from(second)];
+        let mut rest = text.as_str();
+        for run in text.as_bytes().chunk_by(follows) {
+            self.encode_run(vocabulary, &rest[..run.len()], merger, ids);
+            rest = &rest[run.len()..];
+        }
+    }
+
+    fn encode_run(
+        &self,
+        vocabulary: &Vocabulary,
+        text: &str,
+        merger: &mut Merger,
+        ids: &mut Vec<u32>,
+    ) {
         let bytes = |start: u32, end: u32| &text.as_bytes()[start as usize..end as usize];
         let symbols = text.char_indices().map(|(start, letter)| {
             let (start, end) = (start as u32, (start + letter.len_utf8()) as u32);

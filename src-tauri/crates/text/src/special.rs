@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt::Write;
 
 use aho_corasick::{AhoCorasick, Input, MatchKind};
+use hashbrown::HashSet;
 
 use crate::TextError;
 use crate::limits::{MAX_ALL_SPECIAL_BYTES, MAX_SPECIAL_TOKEN_BYTES, check_file};
@@ -26,12 +27,15 @@ pub(crate) struct SpecialTokens {
 
 impl SpecialTokens {
     pub fn new<'a>(tokens: impl Iterator<Item = (u32, &'a [u8])>) -> Result<Self, TextError> {
-        let (ids, spellings): (Vec<_>, Vec<_>) =
-            tokens.filter(|(_, text)| !text.is_empty()).unzip();
-        let lengths = || spellings.iter().map(|spelling| spelling.len());
+        let mut tokens: Vec<_> = tokens.filter(|(_, text)| !text.is_empty()).collect();
+        let lengths = || tokens.iter().map(|(_, spelling)| spelling.len());
         let longest = lengths().max().unwrap_or(0);
         check_file(longest, MAX_SPECIAL_TOKEN_BYTES, "bytes in one special token")?;
         check_file(lengths().sum(), MAX_ALL_SPECIAL_BYTES, "bytes of special tokens")?;
+        // The automaton takes quadratic time over repeats, of which it finds only the first.
+        let mut seen = HashSet::new();
+        tokens.retain(|&(_, spelling)| seen.insert(spelling));
+        let (ids, spellings): (Vec<_>, Vec<_>) = tokens.into_iter().unzip();
         let mut openers = [false; 256];
         spellings.iter().for_each(|spelling| openers[usize::from(spelling[0])] = true);
         let finder = AhoCorasick::builder()

@@ -1,5 +1,7 @@
 //! Pre-tokenizers: how each family cuts text into the words that BPE merges within.
 
+use std::sync::OnceLock;
+
 use regex_automata::meta::Regex;
 use regex_automata::{Anchored, Input};
 
@@ -79,7 +81,14 @@ impl PreTokenizer {
         self.name
     }
 
-    pub(crate) fn splitter(&self) -> WordSplitter {
+    /// Compiling takes longer than reading a small vocabulary, so it is done once.
+    pub(crate) fn splitter(&self) -> &'static WordSplitter {
+        static COMPILED: [OnceLock<WordSplitter>; KNOWN.len()] = [const { OnceLock::new() }; _];
+        let at = KNOWN.element_offset(self).expect("there are no others");
+        COMPILED[at].get_or_init(|| self.compile())
+    }
+
+    fn compile(&self) -> WordSplitter {
         let compile = |patterns: &[&str]| Regex::new_many(patterns).expect("they are constants");
         let isolate = |pattern: &&str| Cut::Around(compile(&[pattern]));
         let words = Cut::Words(compile(&[self.pattern, r"\s+"]));

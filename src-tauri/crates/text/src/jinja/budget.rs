@@ -32,7 +32,7 @@ impl Budget {
         // At each turn, Gemma 4's template looks through all the earlier ones.
         let pairs = turns.min(1024).pow(2);
         Self {
-            fuel: 1_000_000 + bytes + 2_000 * turns + 12 * pairs,
+            fuel: 1_000_000 + bytes + 2_000 * turns + 16 * pairs,
             value_bytes: (1 << 20) + 2 * bytes + 256 * turns,
             clock: Mutex::new((Instant::now(), Duration::ZERO)),
         }

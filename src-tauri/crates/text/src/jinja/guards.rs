@@ -2,9 +2,27 @@
 //! twice, sixty deep, or a namespace that holds itself. It has no hook for operators, so calls to
 //! the budget's checks are written into the compiled template.
 
-use minijinja::machinery::{Instruction, Instructions};
+use minijinja::Error;
+use minijinja::machinery::{self, Instruction, Instructions, Token};
 
 use super::budget::{TICK, WEIGH};
+use super::python;
+
+/// The compiler works out `[1] * 99999999 == …` by itself, on no budget. It leaves alone a product
+/// that has a condition among its factors, so each gets one.
+pub(super) fn defer_products(source: &str) -> Result<String, Error> {
+    let (mut rewritten, mut copied, mut starts_argument) = (String::new(), 0, false);
+    for token in machinery::tokenize(source, false, python::syntax()?) {
+        let (token, span) = token?;
+        if matches!(token, Token::Mul) && !starts_argument {
+            let end = span.end_offset as usize;
+            rewritten.extend([&source[copied..end], "(1 if 1)*"]);
+            copied = end;
+        }
+        starts_argument = matches!(token, Token::ParenOpen | Token::Comma);
+    }
+    Ok(rewritten + &source[copied..])
+}
 
 pub(super) fn insert<'a>(original: &Instructions<'a>) -> Instructions<'a> {
     use Instruction::*;
@@ -14,7 +32,7 @@ pub(super) fn insert<'a>(original: &Instructions<'a>) -> Instructions<'a> {
     for (at, step) in (0..).map_while(|at| Some((at, original.get(at)?))) {
         let weigh = || CallFunction(WEIGH, Some(1));
         let steps = match step.clone() {
-            step @ Lookup(_) => vec![CallFunction(TICK, Some(0)), DiscardTop, step],
+            step @ (Lookup(_) | Iterate(_)) => vec![CallFunction(TICK, Some(0)), DiscardTop, step],
             // Weighs the namespace, and then the value under it as a list's item.
             step @ SetAttr(_) => {
                 vec![weigh(), Swap, BuildList(Some(1)), weigh(), UnpackList(1), Swap, step]

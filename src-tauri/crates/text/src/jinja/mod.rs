@@ -28,7 +28,7 @@ impl Jinja {
         check_file(source.len(), MAX_TEMPLATE_BYTES, "bytes of chat template")?;
         let (mut environment, source) = (python::environment()?, python::translate(source));
         check_tags(&source)?;
-        environment.add_template_owned(NAME, source)?;
+        environment.add_template_owned(NAME, guards::defer_products(&source)?)?;
         Ok(Self { environment })
     }
 

@@ -1,5 +1,7 @@
 //! Makes MiniJinja behave as Python's Jinja does when transformers sets it up.
 
+use std::sync::LazyLock;
+
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::{Kwargs, from_args};
 use minijinja::{Environment, Error, ErrorKind, State, Value};
@@ -42,11 +44,12 @@ pub(super) fn environment() -> Result<Environment<'static>, Error> {
 /// Jinja reads every kind of line ending as "\n", and `{% generation %}`, which marks the
 /// assistant's text for training, renders what it encloses.
 pub(super) fn translate(source: &str) -> String {
+    static TAGS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\{%[-+]?\s*(end)?generation\s*[-+]?%\}").expect("the pattern is a constant")
+    });
     let source = source.replace("\r\n", "\n").replace('\r', "\n");
-    let tags =
-        Regex::new(r"\{%[-+]?\s*(end)?generation\s*[-+]?%\}").expect("the pattern is a constant");
     let (mut rewritten, mut start) = (String::new(), 0);
-    for tag in tags.find_iter(&source) {
+    for tag in TAGS.find_iter(&source) {
         rewritten += &source[start..tag.start()];
         rewritten += &source[tag.range()].replace("generation", "with");
         start = tag.end();

@@ -40,6 +40,10 @@ fn templates_render_as_in_python() {
             "None True [1, 'a']",
         ),
         ("{{ tools is iterable }} {{ messages is iterable }}", "False True"),
+        (
+            "é*{{ 7 // 2 * 3 ** 2 * -1 }}{{ '*' * 2 }}{{ range(*[1, 3]) | list * 2 }}",
+            "é*-27**[1, 2, 1, 2]",
+        ),
         ("a {%- generation -%} generation {%- endgeneration %} b", "ageneration b"),
         (
             "{{ strftime_now('%d %b %Y') | length }} {{ strftime_now('%Y') | int > 2024 }}",
@@ -97,6 +101,11 @@ fn a_runaway_template_is_stopped() {
         "{% set s = namespace(l=1) %}{% for a in range(50000) %}{% set s.l = [s.l] %}{% endfor %}",
         "{% set s = namespace() %}{% set s.itself = s %}{{ s }}",
         "{% set s = namespace() %}{% for a in [1] %}{% set s.l = loop %}{% endfor %}",
+        "{{ [1] * 9999999 == [1] * 9999999 }}",
+        &format!(
+            "{{% for a in range(99999) %}}{{{{ '{}'[-1] }}}}{{% endfor %}}",
+            "é".repeat(99_999)
+        ),
         "{{ [[[1] * 1000] * 1000] * 1000 }}",
         "{% set s = 'x' * 500000 %}{% for a in range(50000) %}{{ s[-1] }}{% endfor %}",
         "{{ ('x' * 500000).strip('y' * 500000 + 'x') }}",
@@ -119,6 +128,7 @@ fn a_template_cannot_overflow_the_stack() {
         render(&format!("{open}{{% if 0 %}}{elif}{{% else %}}{{{{ {not} 1 }}}}{close}"))
     };
     assert_eq!(nested(128, 500).unwrap(), "True");
+    assert_eq!(render(&format!("{{{{ 1{} }}}}", "*1".repeat(255))).unwrap(), "1");
     assert!(matches!(nested(20_000, 0), Err(TextError::OverLimit { .. })));
     assert!(matches!(nested(0, 50_000), Err(TextError::OverLimit { .. })));
 }

@@ -33,6 +33,19 @@ fn sentencepiece_joins_by_score_and_falls_back_to_bytes() {
 }
 
 #[test]
+fn sentencepiece_joins_across_words_where_a_token_does() {
+    let ids = encode(&sentencepiece(&["▁", "é▁", "é▁b"]), "é b b", PLAIN);
+    assert_eq!(ids, [FIRST_WORD, FIRST_WORD + 2, FIRST_WORD, bytes("b")[0]]);
+}
+
+#[test]
+fn of_special_tokens_that_are_spelt_alike_the_first_counts() {
+    let mut metadata = sentencepiece(&["<s>"; 3]);
+    metadata.insert("tokenizer.ggml.token_type", vec![TokenKind::Control as i32; 263]);
+    assert_eq!(encode(&metadata, "<s><s>", FULL), [BOS, BOS]);
+}
+
+#[test]
 fn gemma4_joins_by_its_merges_and_always_starts_with_bos() {
     let mut metadata = gemma4(&["a", "b", "▁"], &["a ▁", "▁ b"]);
     metadata.insert("tokenizer.ggml.add_bos_token", false);
