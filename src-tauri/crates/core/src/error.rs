@@ -134,20 +134,25 @@ impl From<TextError> for Error {
 
 impl From<LibraryError> for Error {
     fn from(error: LibraryError) -> Self {
-        if let LibraryError::Unwritable { path, cause } = error {
-            return Self::in_data_folder(&path, cause);
-        }
-        let code = match error.code() {
-            "cancelled" => ErrorCode::Cancelled,
-            "model_not_found" | "model_not_stored" => ErrorCode::ModelNotFound,
-            "bad_request" => ErrorCode::InvalidRequest,
-            "access_denied" => ErrorCode::AccessDenied,
-            "unsupported" => ErrorCode::UnsupportedModel,
-            "damaged" => ErrorCode::DamagedModel,
-            "metered" => ErrorCode::Metered,
-            "no_space" => ErrorCode::NoSpace,
-            "storage" => ErrorCode::Storage,
-            _ => ErrorCode::DownloadFailed,
+        use GgufError::{BigEndian, Io, NotAModel, Version};
+        use LibraryError::*;
+        let code = match error {
+            Unwritable { path, cause } => return Self::in_data_folder(&path, cause),
+            Cancelled => ErrorCode::Cancelled,
+            NoSuchModel(_) | NoSuchRepository(_) | NoSuchQuant { .. } => ErrorCode::ModelNotFound,
+            NotStored(_) | NotInLibrary(_) | Moved { .. } => ErrorCode::ModelNotFound,
+            BadSetting(_) | NotAFile(_) | BadAddress { .. } | Busy(_) => ErrorCode::InvalidRequest,
+            Storage { .. } | Model { cause: Io(_), .. } => ErrorCode::Storage,
+            Unusable { .. } | Inconvertible(_) => ErrorCode::UnsupportedModel,
+            Model { cause: NotAModel(_) | Version(_) | BigEndian, .. } => {
+                ErrorCode::UnsupportedModel
+            }
+            Model { .. } => ErrorCode::DamagedModel,
+            TokenMissing(_) | TokenRejected => ErrorCode::AccessDenied,
+            Forbidden(_) | TermsNotAccepted(_) => ErrorCode::AccessDenied,
+            Network { .. } | BadAnswer { .. } | Corrupt(_) => ErrorCode::DownloadFailed,
+            Metered { .. } => ErrorCode::Metered,
+            NoSpace { .. } | StorageFull => ErrorCode::NoSpace,
         };
         Self::new(code, error)
     }

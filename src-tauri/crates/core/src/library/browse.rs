@@ -2,12 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::choice::{Checkpoint, total_size};
+use super::choice::{Checkpoint, total_size, variants};
 use super::convert::Target;
 use super::error::Result;
 use super::hub::{Hub, bad_answer};
 use super::inspect::{remote_config, unconverted};
-use super::variant::variants;
 use super::{HubModel, Library, LibraryError, listing};
 
 const MAX_HITS: usize = 50;

@@ -1,13 +1,13 @@
 //! Which of a repository's files make the model that was asked for.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use headroom_gguf::ShardName;
 
 use super::convert::{self, Target};
 use super::error::Result;
 use super::listing::RemoteFile;
-use super::variant::{stem, variants};
+use super::variant::{long_label, quant_of, stem};
 use super::{HubModel, LibraryError};
 
 pub(super) enum Choice<'a> {
@@ -42,6 +42,34 @@ impl<'a> Checkpoint<'a> {
     }
 }
 
+/// Each GGUF model's files in order, by its label: its quantisation, or its whole name where
+/// another model shares that.
+pub(super) fn variants(files: &[RemoteFile]) -> BTreeMap<String, Vec<&RemoteFile>> {
+    let mut by_quant = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
+    for file in files {
+        if let Some(quant) = quant_of(&file.path) {
+            let whole = (long_label(&file.path), stem(&file.path), shard_count(&file.path));
+            by_quant.entry(quant).or_default().entry(whole).or_default().push(file);
+        }
+    }
+    let mut variants = BTreeMap::new();
+    for (quant, mut models) in by_quant {
+        // A model that is there both whole and split is one model.
+        let stems: BTreeSet<_> = models.keys().filter(|key| key.2 == 1).map(|key| key.1).collect();
+        models.retain(|(_, stem, count), _| *count == 1 || !stems.contains(stem));
+        let alone = models.len() == 1;
+        for ((long, ..), mut files) in models {
+            files.sort_by_key(|file| &file.path);
+            variants.entry(if alone { quant.clone() } else { long }).or_insert(files);
+        }
+    }
+    variants
+}
+
+fn shard_count(path: &str) -> u32 {
+    ShardName::parse(path).map_or(1, |shard| shard.count)
+}
+
 pub(super) fn total_size(files: &[&RemoteFile]) -> u64 {
     files.iter().map(|file| file.size).fold(0, u64::saturating_add)
 }
@@ -56,7 +84,8 @@ pub(super) fn choose<'a>(model: &HubModel, files: &'a [RemoteFile]) -> Result<Ch
             return unusable(format!("it has no model file {file:?}"));
         }
         let shards = ShardName::parse(&files[0].path).into_iter().flat_map(ShardName::siblings);
-        let mut missing = shards.filter(|name| files.iter().all(|file| file.path != *name));
+        let mut missing =
+            shards.filter(|name| files.binary_search_by_key(&name, |file| &file.path).is_err());
         return match missing.next() {
             Some(name) => unusable(format!("it lacks the shard {name:?}")),
             None => Ok(Choice::Gguf { quant, files }),

@@ -79,37 +79,6 @@ fn amount(bytes: u64) -> String {
     if bytes == 0 { "a model".into() } else { format!("{} MiB", bytes.div_ceil(1 << 20)) }
 }
 
-impl LibraryError {
-    /// A name for the kind of failure that stays the same from release to release.
-    pub fn code(&self) -> &'static str {
-        match self {
-            Self::Cancelled => "cancelled",
-            Self::NoSuchModel(_) | Self::NoSuchRepository(_) | Self::NoSuchQuant { .. } => {
-                "model_not_found"
-            }
-            Self::NotStored(_) | Self::NotInLibrary(_) | Self::Moved { .. } => "model_not_stored",
-            Self::BadSetting(_) | Self::NotAFile(_) | Self::BadAddress { .. } | Self::Busy(_) => {
-                "bad_request"
-            }
-            Self::Model { cause: GgufError::Io(_), .. } => "storage",
-            Self::Model {
-                cause: GgufError::NotAModel(_) | GgufError::Version(_) | GgufError::BigEndian,
-                ..
-            } => "unsupported",
-            Self::Model { .. } => "damaged",
-            Self::TokenMissing(_)
-            | Self::Forbidden(_)
-            | Self::TokenRejected
-            | Self::TermsNotAccepted(_) => "access_denied",
-            Self::Unusable { .. } | Self::Inconvertible(_) => "unsupported",
-            Self::Network { .. } | Self::BadAnswer { .. } | Self::Corrupt(_) => "download_failed",
-            Self::Metered { .. } => "metered",
-            Self::NoSpace { .. } | Self::StorageFull => "no_space",
-            Self::Storage { .. } | Self::Unwritable { .. } => "storage",
-        }
-    }
-}
-
 pub(super) type Result<T, E = LibraryError> = std::result::Result<T, E>;
 
 /// Names the file that is not a sound model.

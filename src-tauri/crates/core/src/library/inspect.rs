@@ -90,10 +90,10 @@ pub(super) fn unconverted(config: &str, target: Target, download_bytes: u64) -> 
 pub(super) async fn remote_config(hub: &Hub, checkpoint: &Checkpoint<'_>) -> Result<String> {
     let config = checkpoint.descriptions.iter().find(|file| file.path == convert::CONFIG);
     let config = config.ok_or_else(|| convert::lacks(convert::CONFIG))?;
-    convert::check_description_size(&config.path, config.size)?;
+    convert::check_size(&config.path, config.size)?;
     let mut bytes = Vec::new();
     read_into(hub, config, config.size, &mut bytes).await?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
+    convert::decode(&config.path, &bytes)
 }
 
 async fn remote_header(hub: &Hub, files: &[&RemoteFile]) -> Result<Header> {

@@ -51,3 +51,20 @@ impl Library {
         if loans.is_empty() { fs::remove_file(&path) } else { write_json(&path, &loans) }.at(&path)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_checkpoint_that_the_user_began_to_pull_is_not_lent() {
+        let home = tempfile::tempdir().unwrap();
+        let library = Library::new(home.path(), Default::default());
+        let begun = library.folder().join("owner--tiny/checkpoint.partial");
+        fs::create_dir_all(&begun).unwrap();
+        fs::write(begun.join("config.json"), "{").unwrap();
+        library.lend(&"owner/Tiny:Q8_0".parse().unwrap()).unwrap();
+        library.end_loans(None).await.unwrap();
+        assert!(begun.exists());
+    }
+}

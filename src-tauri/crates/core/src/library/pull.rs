@@ -100,7 +100,7 @@ impl<R: FnMut(PullStage, u64, u64)> Job<'_, R> {
         checkpoint: &Checkpoint<'_>,
     ) -> Result<Recipe> {
         for file in &checkpoint.descriptions {
-            convert::check_description_size(&file.path, file.size)?;
+            convert::check_size(&file.path, file.size)?;
         }
         let (files, described) = (checkpoint.files(), checkpoint.descriptions.len());
         let names: Vec<_> = files.iter().map(|file| file.path.as_str()).collect();

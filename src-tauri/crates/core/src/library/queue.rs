@@ -109,12 +109,9 @@ impl Downloads {
         let mut taken = None;
         self.list.send_modify(|list| taken = list.extract_if(.., |known| known.is(name)).next());
         let Some(Download { model, .. }) = taken else { return Ok(()) };
-        let shares_checkpoint = |other: &Download| {
-            other.state != DownloadState::Done
-                && other.model.repo().eq_ignore_ascii_case(model.repo())
-        };
-        let keep_checkpoint = self.list.borrow().iter().any(shares_checkpoint);
-        self.library.discard(&model, keep_checkpoint).await
+        let others = self.list.borrow().clone().into_iter();
+        let unfinished = others.filter(|other| other.state != DownloadState::Done);
+        self.library.discard(&model, &unfinished.map(|other| other.model).collect::<Vec<_>>()).await
     }
 
     fn change(&self, name: &str, change: impl FnOnce(&mut Download)) {

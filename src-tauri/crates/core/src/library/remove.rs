@@ -21,15 +21,7 @@ impl Library {
     pub async fn remove(&self, model: &ModelRef) -> Result<u64> {
         let absent = || LibraryError::NotInLibrary(model.to_string());
         let (shelf, labels) = match model {
-            ModelRef::Hub(name) if Shelf::names_checkpoint(name) => {
-                (Shelf::new(&self.data_folder, name), vec![Shelf::CHECKPOINT.to_owned()])
-            }
-            ModelRef::Hub(name) => {
-                let converted = Target::for_model(name).map(|_| Shelf::CHECKPOINT.to_owned());
-                let alone = self.entries_of(name).iter().all(|entry| entry.is_checkpoint());
-                let labels = name.wanted_quants().into_iter().chain(converted.filter(|_| alone));
-                (Shelf::new(&self.data_folder, name), labels.collect())
-            }
+            ModelRef::Hub(name) => (Shelf::new(&self.data_folder, name), self.labels_of(name)),
             ModelRef::Imported(name) => {
                 (Shelf::imported(&self.data_folder, name), vec![SOLE.into()])
             }
@@ -59,17 +51,33 @@ impl Library {
     /// Whether any of `model` is here, whole or unfinished.
     pub(super) fn holds_part_of(&self, model: &HubModel) -> bool {
         let shelf = Shelf::new(&self.data_folder, model);
-        model.wanted_quants().iter().any(|label| holds(&shelf, label))
+        self.labels_of(model).iter().any(|label| holds(&shelf, label))
     }
 
-    /// Deletes what an unfinished pull of `model` left.
-    pub(super) async fn discard(&self, model: &HubModel, keep_checkpoint: bool) -> Result<()> {
-        let shelf = Shelf::new(&self.data_folder, model);
-        let checkpoint = (!keep_checkpoint).then(|| Shelf::CHECKPOINT.to_owned());
-        let jobs = model.wanted_quants().into_iter().chain(checkpoint);
-        let Some(left) = jobs.map(|job| shelf.partial(&job)).find(|path| path.exists()) else {
+    /// What a name can stand for on its shelf, best first. A checkpoint that no model has come of
+    /// yet is a part of each that could.
+    fn labels_of(&self, model: &HubModel) -> Vec<String> {
+        let checkpoint = Shelf::CHECKPOINT.to_owned();
+        if Shelf::names_checkpoint(model) {
+            return vec![checkpoint];
+        }
+        let alone = self.entries_of(model).iter().all(|entry| entry.is_checkpoint());
+        let converted = Target::for_model(model).filter(|_| alone).map(|_| checkpoint);
+        model.wanted_quants().into_iter().chain(converted).collect()
+    }
+
+    /// Deletes what an unfinished pull of `model` left, unless one of `others` would resume it.
+    pub(super) async fn discard(&self, model: &HubModel, others: &[HubModel]) -> Result<()> {
+        let workbenches = |model: &HubModel| {
+            let shelf = Shelf::new(&self.data_folder, model);
+            let checkpoint = Target::for_model(model).map(|_| Shelf::CHECKPOINT.to_owned());
+            model.wanted_quants().into_iter().chain(checkpoint).map(move |job| shelf.partial(&job))
+        };
+        let wanted: Vec<_> = others.iter().flat_map(workbenches).collect();
+        let Some(left) = workbenches(model).find(|at| at.exists() && !wanted.contains(at)) else {
             return Ok(());
         };
+        let shelf = Shelf::new(&self.data_folder, model);
         lock(&shelf, model).await?.spawn_blocking(move || delete(&left)).await
     }
 

@@ -1,37 +1,9 @@
 //! The names by which a repository's GGUFs go.
 
-use std::collections::BTreeMap;
-
 use headroom_gguf::ShardName;
-
-use super::listing::RemoteFile;
 
 /// The label of a file whose name gives no quantisation.
 pub(super) const BASE: &str = "BASE";
-
-/// Each GGUF model's files in order, by its label: its quantisation, or its whole name where
-/// another model shares that.
-pub(super) fn variants(files: &[RemoteFile]) -> BTreeMap<String, Vec<&RemoteFile>> {
-    let mut by_quant = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
-    for file in files {
-        if let Some(quant) = quant_of(&file.path) {
-            let whole = (long_label(&file.path), stem(&file.path), shard_count(&file.path));
-            by_quant.entry(quant).or_default().entry(whole).or_default().push(file);
-        }
-    }
-    let mut variants = BTreeMap::new();
-    for (quant, mut models) in by_quant {
-        // A model that is there both whole and split is one model.
-        let stems: Vec<_> = models.keys().filter(|key| key.2 == 1).map(|key| key.1).collect();
-        models.retain(|(_, stem, count), _| *count == 1 || !stems.contains(stem));
-        let alone = models.len() == 1;
-        for ((long, ..), mut files) in models {
-            files.sort_by_key(|file| &file.path);
-            variants.entry(if alone { quant.clone() } else { long }).or_insert(files);
-        }
-    }
-    variants
-}
 
 /// `Q4_K_M` for `Llama-3.2-1B-Q4_K_M.gguf`. Files that are not models have none.
 pub(super) fn quant_of(path: &str) -> Option<String> {
@@ -82,10 +54,6 @@ pub(super) fn safe_name(text: &str) -> String {
 pub(super) fn stem(path: &str) -> &str {
     let whole = path.rsplit_once('.').filter(|(_, end)| end.eq_ignore_ascii_case("gguf"));
     ShardName::parse(path).map_or(whole.map_or(path, |(stem, _)| stem), |shard| shard.stem)
-}
-
-fn shard_count(path: &str) -> u32 {
-    ShardName::parse(path).map_or(1, |shard| shard.count)
 }
 
 #[cfg(test)]

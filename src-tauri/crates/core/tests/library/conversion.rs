@@ -13,14 +13,14 @@ use super::*;
 const WIDTH: usize = 64;
 
 /// A one-layer checkpoint in two shards. Each value is its row's number.
-struct Checkpoint {
+pub struct Checkpoint {
     json: Value,
     shapes: BTreeMap<String, Vec<usize>>,
     scale: f32,
 }
 
 impl Checkpoint {
-    fn llama() -> Self {
+    pub fn llama() -> Self {
         let json = json!({
             "config": {
                 "model_type": "llama", "num_hidden_layers": 1, "hidden_size": WIDTH, "intermediate_size": WIDTH,
@@ -67,7 +67,7 @@ impl Checkpoint {
         self.shapes.insert(format!("model.layers.0.{name}.weight"), shape.to_vec());
     }
 
-    fn serve(&self) -> Server {
+    pub fn serve(&self) -> Server {
         let data = |shape: &[usize]| {
             let values =
                 (0..shape.iter().product()).map(|at: usize| (at / WIDTH) as f32 * self.scale);

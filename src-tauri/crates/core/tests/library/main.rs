@@ -2,6 +2,7 @@
 
 mod browsing;
 mod conversion;
+mod descriptions;
 mod downloads;
 mod imports;
 mod queue;

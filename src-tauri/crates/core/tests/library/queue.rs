@@ -62,6 +62,16 @@ async fn a_cancel_leaves_nothing_and_a_removal_waits_its_turn() {
 }
 
 #[tokio::test]
+async fn a_cancel_keeps_what_another_download_would_resume() {
+    let (_server, home, queue) = stalled().await;
+    queue.add("owner/Tiny").unwrap();
+    queue.pause("owner/Tiny");
+    queue.pause(FIRST);
+    queue.cancel("owner/Tiny").await.unwrap();
+    assert_eq!(home.listed(), ["owner/Tiny:Q8_0 Partial"]);
+}
+
+#[tokio::test]
 async fn a_new_queue_starts_with_what_was_left_unfinished() {
     let (_server, home, queue) = stalled().await;
     queue.pause(FIRST);

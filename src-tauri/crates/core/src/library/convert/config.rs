@@ -6,8 +6,9 @@ use headroom_gguf::Metadata;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::description::unreadable;
 use super::gemma::{self, Gemma};
-use super::{CONFIG as FILE, Result, inconvertible, unreadable};
+use super::{CONFIG as FILE, Result, inconvertible};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -65,8 +66,8 @@ enum Scaling {
 
 impl Config {
     pub fn parse(text: &str) -> Result<Self> {
-        let mut json: Value = serde_json::from_str(text.trim_start_matches('\u{FEFF}'))
-            .map_err(|error| unreadable(FILE, error))?;
+        let mut json: Value =
+            serde_json::from_str(text).map_err(|error| unreadable(FILE, error))?;
         if matches!(json["model_type"].as_str(), Some("gemma3" | "gemma3_text")) {
             json = gemma::flatten(&json)?;
         }
@@ -167,10 +168,11 @@ impl Config {
             ("head_dim", self.head_dim(), 2, 512),
             ("vocab_size", self.vocab_size, 1, 1 << 21),
         ] {
-            if !(1..=limit).contains(&size) || !size.is_multiple_of(step) {
-                return Err(inconvertible(format!(
-                    "{name} is {size}, not a multiple of {step} from {step} to {limit}"
-                )));
+            if !(1..=limit).contains(&size) {
+                return Err(inconvertible(format!("{name} is {size}, outside 1 to {limit}")));
+            }
+            if !size.is_multiple_of(step) {
+                return Err(inconvertible(format!("{name} is {size}, not a multiple of {step}")));
             }
         }
         Ok(())

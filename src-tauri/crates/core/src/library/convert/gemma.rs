@@ -4,7 +4,8 @@ use headroom_gguf::Metadata;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{CONFIG, Result, inconvertible, unreadable};
+use super::description::unreadable;
+use super::{CONFIG, Result, inconvertible};
 
 /// A GGUF has no key for the query scale: readers know the 27B model by its depth.
 const LAYERS_OF_27B: u32 = 62;

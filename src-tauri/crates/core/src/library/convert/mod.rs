@@ -1,22 +1,24 @@
 //! From a safetensors checkpoint to a GGUF that llama.cpp loads too.
 
 mod config;
+mod description;
 mod gemma;
 mod layout;
 mod pieces;
 mod tokenizer;
+mod tokenizer_file;
 mod weights;
 
-use std::fs::{self, File};
-use std::io::{self, BufWriter};
+use std::fs::File;
+use std::io::BufWriter;
 use std::path::Path;
 
 use headroom_gguf::{GgufError, Header, Metadata, TensorType, Writer};
-use serde::de::DeserializeOwned;
 
 use super::error::{At, Result, storage_error};
 use super::{HubModel, LibraryError};
 use config::Config;
+pub(super) use description::{check_size, decode, lacks, read_config};
 use layout::{Planned, Source};
 use weights::Weights;
 
@@ -30,8 +32,8 @@ pub(super) const DESCRIPTIONS: [&str; 5] = [
     "chat_template.jinja",
 ];
 pub(super) const WHOLE_WEIGHTS: &str = "model.safetensors";
-/// The largest real description, Gemma's tokenizer, has 33 MB.
-const MAX_DESCRIPTION_BYTES: u64 = 64 << 20;
+/// A reason can quote the checkpoint.
+const MAX_REASON_CHARS: usize = 400;
 
 /// Whether `name` is the weights or a shard of them. Such a name is safe to give to a file.
 pub(super) fn is_weights(name: &str) -> bool {
@@ -146,14 +148,6 @@ pub(super) fn forecast(config: &str, target: Target) -> Result<(Header, u64)> {
     Ok((header, bytes))
 }
 
-pub(super) fn read_config(checkpoint: &Path) -> Result<String> {
-    read_text(checkpoint, CONFIG)?.ok_or_else(|| lacks(CONFIG))
-}
-
-pub(super) fn lacks(name: &str) -> LibraryError {
-    inconvertible(format!("it has no {name}"))
-}
-
 /// Whether every value is a number within the reach of the type, whose scales are 16-bit floats.
 fn fits(values: &[f32], ty: TensorType) -> bool {
     const F16_MAX: f32 = 65504.0;
@@ -166,41 +160,8 @@ fn fits(values: &[f32], ty: TensorType) -> bool {
     values.iter().fold(true, |all, value| all & (value.abs() <= limit))
 }
 
-pub(super) fn check_description_size(name: &str, size: u64) -> Result<()> {
-    if size > MAX_DESCRIPTION_BYTES {
-        return Err(inconvertible(format!(
-            "{name} has {size} bytes, over the limit of {MAX_DESCRIPTION_BYTES}"
-        )));
-    }
-    Ok(())
-}
-
 fn inconvertible(reason: impl ToString) -> LibraryError {
-    LibraryError::Inconvertible(reason.to_string())
-}
-
-/// A description's text, if the checkpoint has that file.
-fn read_text(checkpoint: &Path, name: &str) -> Result<Option<String>> {
-    let path = checkpoint.join(name);
-    match fs::read_to_string(&path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        text => {
-            let mut text = text.at(&path)?;
-            text.drain(..text.len() - text.trim_start_matches('\u{FEFF}').len());
-            Ok(Some(text))
-        }
-    }
-}
-
-fn read_json<T: DeserializeOwned>(checkpoint: &Path, name: &str) -> Result<Option<T>> {
-    let parse = |text: String| serde_json::from_str(&text).map_err(|error| unreadable(name, error));
-    read_text(checkpoint, name)?.map(parse).transpose()
-}
-
-fn require_json<T: DeserializeOwned>(checkpoint: &Path, name: &str) -> Result<T> {
-    read_json(checkpoint, name)?.ok_or_else(|| lacks(name))
-}
-
-fn unreadable(name: &str, error: serde_json::Error) -> LibraryError {
-    inconvertible(format!("{name} is unreadable: {}", error.to_string().escape_debug()))
+    let reason = reason.to_string();
+    let shown = |letter: char| if letter.is_control() { '\u{FFFD}' } else { letter };
+    LibraryError::Inconvertible(reason.chars().take(MAX_REASON_CHARS).map(shown).collect())
 }

@@ -1,14 +1,13 @@
 //! How a checkpoint's tokenizer cuts text, matched to the two ways that a GGUF can name.
 
+use std::collections::HashMap;
+
 use headroom_gguf::{Metadata, Strings};
 use headroom_text::PreTokenizer;
 use serde_json::{Value, json};
 
-use super::tokenizer::{Model, TokenizerFile, steps};
+use super::tokenizer_file::{Model, SPACE, TokenizerFile, steps};
 use super::{Result, inconvertible};
-
-/// How SentencePiece spells a space.
-pub(super) const SPACE: &str = "▁";
 
 impl TokenizerFile {
     pub(super) fn describe_pieces(&self, rows: u32, metadata: &mut Metadata) -> Result<()> {
@@ -50,9 +49,10 @@ impl TokenizerFile {
     /// the first merge that makes it comes.
     fn scores(&self, rows: u32) -> Vec<f32> {
         let Model { vocab, merges, .. } = &self.model;
+        let ids: HashMap<_, _> = vocab.iter().map(|(text, id)| (&**text, *id)).collect();
         let mut scores = vec![-(merges.len() as f32); rows as usize];
         for (rank, merge) in merges.iter().enumerate().rev() {
-            let id = vocab.get(merge.0.replacen(' ', "", 1).as_str());
+            let id = ids.get(merge.0.replacen(' ', "", 1).as_str());
             if let Some(score) = id.and_then(|&id| scores.get_mut(id as usize)) {
                 *score = -(rank as f32);
             }
@@ -62,7 +62,7 @@ impl TokenizerFile {
 
     fn pre_tokenizer(&self) -> Result<&'static PreTokenizer> {
         // Qwen's tokenizers compose accents. GGUF has no key for that, so text is taken as typed.
-        if !self.normalizer.is_null() && self.normalizer != json!({ "type": "NFC" }) {
+        if !self.normalizer.is_null() && *self.normalizer != json!({ "type": "NFC" }) {
             return Err(inconvertible(format!(
                 "its tokenizer has the normalizer {}",
                 self.normalizer["type"]
@@ -98,7 +98,7 @@ impl TokenizerFile {
         known.ok_or_else(|| {
             inconvertible(format!(
                 "Headroom doesn't know its pre-tokenizer, {}",
-                self.pre_tokenizer
+                *self.pre_tokenizer
             ))
         })
     }

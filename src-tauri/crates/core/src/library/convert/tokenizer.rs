@@ -1,109 +1,82 @@
 //! A checkpoint's BPE tokenizer and chat template, as GGUF metadata.
 
-use std::collections::HashMap;
 use std::path::Path;
 
 use headroom_gguf::{Metadata, Strings};
-use headroom_text::{TokenKind, Tokenizer};
+use headroom_text::{TextError, TokenKind, Tokenizer};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::config::Config;
-use super::pieces::SPACE;
-use super::{Result, inconvertible, read_json, read_text, require_json};
+use super::description::{Setting, lacks, read_json, read_text};
+use super::tokenizer_file::{AddedToken, SPACE, TokenizerFile, steps};
+use super::{Result, inconvertible};
 
-#[derive(Deserialize)]
-pub(super) struct TokenizerFile {
-    pub model: Model,
-    #[serde(default)]
-    added_tokens: Vec<AddedToken>,
-    #[serde(default)]
-    pub normalizer: Value,
-    #[serde(default)]
-    pub pre_tokenizer: Value,
-    #[serde(default)]
-    post_processor: Value,
-}
-
+/// `tokenizer_config.json`
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Model {
-    pub vocab: HashMap<Box<str>, u32>,
-    pub merges: Vec<Merge>,
-    pub ignore_merges: bool,
-    /// The mark of a SentencePiece vocabulary. The other kind is byte-level.
-    pub byte_fallback: bool,
-    pub continuing_subword_prefix: Option<String>,
-    pub end_of_word_suffix: Option<String>,
+struct Settings {
+    bos_token: Setting,
+    eos_token: Setting,
+    unk_token: Setting,
+    pad_token: Setting,
+    add_bos_token: Setting,
+    chat_template: Setting,
 }
 
-/// Two tokens with a space between, in one allocation: Gemma has half a million.
-#[derive(Deserialize)]
-#[serde(from = "WrittenMerge")]
-pub(super) struct Merge(pub Box<str>);
-
-#[derive(Deserialize)]
-#[serde(untagged)]
-enum WrittenMerge {
-    Joined(String),
-    Pair([String; 2]),
-}
-
-impl From<WrittenMerge> for Merge {
-    fn from(merge: WrittenMerge) -> Self {
-        match merge {
-            WrittenMerge::Joined(pair) => Self(pair.into()),
-            WrittenMerge::Pair(pair) => Self(pair.join(" ").into()),
-        }
-    }
-}
-
+/// `generation_config.json`
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct AddedToken {
-    id: u32,
-    content: String,
-    special: bool,
-    lstrip: bool,
-    rstrip: bool,
-    single_word: bool,
+struct Generation {
+    eos_token_id: Setting,
 }
 
 pub(super) fn describe(checkpoint: &Path, config: &Config, metadata: &mut Metadata) -> Result<()> {
-    let file: TokenizerFile = require_json(checkpoint, "tokenizer.json")?;
-    let settings: Value = read_json(checkpoint, "tokenizer_config.json")?.unwrap_or_default();
-    let generation: Value = read_json(checkpoint, "generation_config.json")?.unwrap_or_default();
+    let file: TokenizerFile =
+        read_json(checkpoint, "tokenizer.json")?.ok_or_else(|| lacks("tokenizer.json"))?;
+    let settings: Settings = read_json(checkpoint, "tokenizer_config.json")?.unwrap_or_default();
+    let generation: Generation =
+        read_json(checkpoint, "generation_config.json")?.unwrap_or_default();
 
     file.describe_pieces(config.vocab_size, metadata)?;
     let (tokens, kinds) = file.tokens(config.vocab_size)?;
-    let id_of = |name: &str| {
-        let spelling = settings[name].as_str().or(settings[name]["content"].as_str())?;
+    let id_of = |named: &Value| {
+        let spelling = named.as_str().or(named["content"].as_str())?;
         tokens.iter().position(|token| token == spelling).map(|id| id as u32)
     };
     let leading = file.leading_token()?;
     drop(file);
-    let bos = leading.or(id_of("bos_token")).or(config.bos_token_id);
+    let bos = leading.or(id_of(&settings.bos_token)).or(config.bos_token_id);
     let stops =
-        stop_tokens(id_of("eos_token"), [&generation["eos_token_id"], &config.eos_token_id])?;
-    let named = [("bos", bos), ("unknown", id_of("unk_token")), ("padding", id_of("pad_token"))];
+        stop_tokens(id_of(&settings.eos_token), [&generation.eos_token_id, &config.eos_token_id])?;
+    let named = [
+        ("bos", bos),
+        ("unknown", id_of(&settings.unk_token)),
+        ("padding", id_of(&settings.pad_token)),
+    ];
     let named = named.into_iter().filter_map(|(name, id)| Some((name, id?)));
     for (name, id) in named.chain(["eos", "eot", "eom"].into_iter().zip(stops)) {
         metadata.insert(format!("tokenizer.ggml.{name}_token_id"), id);
     }
     metadata.insert(
         "tokenizer.ggml.add_bos_token",
-        leading.is_some() || settings["add_bos_token"] == true,
+        leading.is_some() || *settings.add_bos_token == true,
     );
     metadata.insert("tokenizer.ggml.tokens", tokens);
     metadata.insert("tokenizer.ggml.token_type", kinds);
 
     let own_file = read_text(checkpoint, "chat_template.jinja")?;
-    if let Some(template) = own_file.as_deref().or(default_template(&settings["chat_template"])) {
+    if let Some(template) = own_file.as_deref().or(default_template(&settings.chat_template)) {
         metadata.insert("tokenizer.chat_template", template);
     }
-    Tokenizer::from_metadata(metadata)
-        .map(drop)
-        .map_err(|_| inconvertible("its tokenizer's parts disagree"))
+    // The error's own advice is for a GGUF.
+    Tokenizer::from_metadata(metadata).map(drop).map_err(|error| match error {
+        TextError::OverLimit { found, limit, what } => {
+            inconvertible(format!("it has {found} {what}, over the limit of {limit}"))
+        }
+        TextError::Malformed(fault) => inconvertible(format!("its tokenizer is damaged: {fault}")),
+        other => inconvertible(other),
+    })
 }
 
 impl TokenizerFile {
@@ -113,15 +86,15 @@ impl TokenizerFile {
             self.added_tokens.iter().find(|token| token.lstrip || token.rstrip || token.single_word)
         {
             return Err(inconvertible(format!(
-                "the token {:?} depends on the spaces around it",
-                token.content
+                "the token {} depends on the spaces around it",
+                quoted(&token.content)
             )));
         }
         let spelled = self.model.byte_fallback;
-        let normal = self.model.vocab.iter().map(|(text, &id)| {
+        let normal = self.model.vocab.iter().map(|(text, id)| {
             let is_byte =
                 spelled && text.len() == 6 && text.starts_with("<0x") && text.ends_with('>');
-            (id, &**text, if is_byte { TokenKind::Byte } else { TokenKind::Normal })
+            (*id, &**text, if is_byte { TokenKind::Byte } else { TokenKind::Normal })
         });
         // Gemma's text-only models have no row for this token, which their tokenizer keeps.
         let has_row =
@@ -139,7 +112,8 @@ impl TokenizerFile {
         );
         let mut entries = vec![None; rows as usize];
         for (id, text, kind) in normal.chain(added) {
-            let beyond = || inconvertible(format!("the token {text:?} is number {id}, of {rows}"));
+            let beyond =
+                || inconvertible(format!("the token {} is number {id}, of {rows}", quoted(text)));
             *entries.get_mut(id as usize).ok_or_else(beyond)? = Some((text, kind));
         }
         let mut tokens = Strings::default();
@@ -181,13 +155,8 @@ impl TokenizerFile {
     }
 }
 
-/// The steps of a stage that may be absent, one step, or a sequence listed under `key`.
-pub(super) fn steps<'a>(stage: &'a Value, key: &str) -> &'a [Value] {
-    match &stage[key] {
-        Value::Array(steps) => steps,
-        _ if stage.is_null() => &[],
-        _ => std::slice::from_ref(stage),
-    }
+fn quoted(token: &str) -> String {
+    format!("{:?}", &token[..token.floor_char_boundary(80)])
 }
 
 /// The tokenizer's own EOS first, then the ids in `listed`, each an id or a list of ids.

@@ -9,11 +9,13 @@ use headroom_gguf::TensorType;
 use safetensors::Dtype;
 use safetensors::tensor::{Metadata, TensorInfo};
 
+use super::description::unreadable;
 use super::gemma::text_name;
 use super::layout::{Change, OUTPUT, Planned, Source};
-use super::{At, Result, inconvertible, is_weights, unreadable};
+use super::{At, Result, inconvertible, is_weights};
 
-const MAX_HEADER_BYTES: u64 = 16 << 20;
+/// Enough for 1,024 layers in one file. Reading a header can take 70 times its size.
+const MAX_HEADER_BYTES: u64 = 2 << 20;
 const VALUES_PER_READ: usize = 1 << 18;
 
 struct Stored {
@@ -130,8 +132,13 @@ fn read_header(path: &Path, name: &str) -> Result<(u64, Metadata)> {
     let mut length = [0; 8];
     file.read_exact(&mut length).map_err(|_| damaged())?;
     let length = u64::from_le_bytes(length);
-    if length > MAX_HEADER_BYTES.min(size - 8) {
+    if length > size - 8 {
         return Err(damaged());
+    }
+    if length > MAX_HEADER_BYTES {
+        return Err(inconvertible(format!(
+            "{name} has a header of {length} bytes, over the limit of {MAX_HEADER_BYTES}"
+        )));
     }
     let mut json = vec![0; length as usize];
     file.read_exact(&mut json).at(path)?;
