@@ -1,10 +1,11 @@
 use std::fs::File;
 use std::io;
+use std::iter::once;
 use std::path::{Path, PathBuf};
 
 use memmap2::{Mmap, MmapMut};
 
-use crate::{GgufError, Header, ShardName, TensorInfo};
+use crate::{GgufError, Header, ShardName, Shards, TensorInfo};
 
 /// A memory-mapped file, or all the shards of a split one, with a checked header.
 #[derive(Debug)]
@@ -24,8 +25,9 @@ impl Gguf {
         }
         let file = parse(map(&File::open(path)?)?)?;
         if file.0.shard()?.1 == 1 {
-            return Self::join(vec![file]);
+            return Self::join(once(Ok(file)));
         }
+        drop(file);
         let open = |path: PathBuf| {
             let read = || parse(map(&File::open(&path)?)?);
             let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
@@ -36,7 +38,7 @@ impl Gguf {
                 cause => GgufError::InShard { name, cause: Box::new(cause) },
             })
         };
-        Self::join(Self::paths(path).into_iter().map(open).collect::<Result<_, _>>()?)
+        Self::join(Self::paths(path).into_iter().map(open))
     }
 
     /// The files that, going by its name, make up the model at `path`.
@@ -49,25 +51,28 @@ impl Gguf {
 
     /// A model from its open files, in order.
     pub fn from_files(files: &[File]) -> Result<Self, GgufError> {
-        Self::join(files.iter().map(|file| parse(map(file)?)).collect::<Result<_, _>>()?)
+        Self::join(files.iter().map(|file| parse(map(file)?)))
     }
 
     /// A copy of a file that is already in memory.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, GgufError> {
         let mut map = MmapMut::map_anon(bytes.len())?;
         map.copy_from_slice(bytes);
-        Ok(Self { anonymous: true, ..Self::join(vec![parse(map.make_read_only()?)?])? })
+        Ok(Self { anonymous: true, ..Self::join(once(parse(map.make_read_only()?)))? })
     }
 
-    fn join(shards: Vec<(Header, Mmap)>) -> Result<Self, GgufError> {
-        let (mut headers, mut maps, mut start) = (Vec::new(), Vec::new(), 0);
-        for (header, map) in shards {
+    fn join(
+        files: impl ExactSizeIterator<Item = Result<(Header, Mmap), GgufError>>,
+    ) -> Result<Self, GgufError> {
+        let (mut shards, mut maps, mut start, count) = (Shards::default(), vec![], 0, files.len());
+        for file in files {
+            let (header, map) = file?;
             let bytes = map.len() as u64;
-            headers.push((header, bytes));
+            shards.push(header, bytes, count)?;
             maps.push((start, map));
             start += bytes;
         }
-        Ok(Self { header: Header::join(headers)?, maps, anonymous: false })
+        Ok(Self { header: shards.join()?, maps, anonymous: false })
     }
 
     pub fn header(&self) -> &Header {

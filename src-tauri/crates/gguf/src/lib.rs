@@ -20,6 +20,6 @@ pub use error::GgufError;
 pub use file::Gguf;
 pub use header::{ForeignTensor, Header, TensorInfo};
 pub use metadata::{Array, FromValue, LongText, Metadata, Strings, Value};
-pub use shards::ShardName;
+pub use shards::{ShardName, Shards};
 pub use tensor_type::TensorType;
 pub use writer::Writer;

@@ -38,7 +38,7 @@ impl Header {
         if !(2..=3).contains(&version) {
             return Err(GgufError::Version(version));
         }
-        let tensor_count = cursor.count("the number of tensors", MAX_TENSORS)?;
+        let tensor_count = check_tensor_count(cursor.number(u64::from_le_bytes)?)?;
         let key_count = cursor.count("the number of metadata keys", MAX_KEYS)?;
 
         let mut metadata = Metadata::default();
@@ -98,6 +98,10 @@ fn check_places(entries: &[Entry], data_start: u64, alignment: u64, file_len: u6
         return Err(GgufError::Truncated { needed: end, found: file_len });
     }
     Ok(())
+}
+
+pub(crate) fn check_tensor_count(found: u64) -> Result<usize> {
+    within("the number of tensors", found, MAX_TENSORS)
 }
 
 fn within(what: &'static str, found: u64, limit: u64) -> Result<usize> {

@@ -1,6 +1,7 @@
 //! Models that are split into files named like `model-00001-of-00003.gguf`.
 
-use crate::{GgufError, Header};
+use crate::parse::check_tensor_count;
+use crate::{ForeignTensor, GgufError, Header, Metadata, TensorInfo};
 
 /// The parts of a shard's file name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,33 +44,47 @@ impl Header {
         let count = self.metadata.get::<u32>("split.count")?.unwrap_or(1).max(1);
         Ok((self.metadata.get::<u32>("split.no")?.unwrap_or(0).saturating_add(1), count))
     }
+}
 
-    /// One header for a model's files, given in order with their sizes. Offsets count through the
-    /// files as if they lay end to end.
-    pub fn join(shards: Vec<(Header, u64)>) -> Result<Self, GgufError> {
-        let given = shards.len() as u32;
-        let (mut metadata, mut tensors, mut foreign, mut start) = (None, vec![], vec![], 0u64);
-        for (expected, (shard, bytes)) in (1..).zip(shards) {
-            let (number, count) = shard.shard()?;
-            if (number, count) != (expected, given) {
-                return Err(GgufError::StrayShard { number, count });
-            }
-            metadata.get_or_insert(shard.metadata);
-            foreign.extend(shard.foreign);
-            for mut tensor in shard.tensors {
-                tensor.offset = tensor.offset.saturating_add(start);
-                tensors.push(tensor);
-            }
-            start = start.saturating_add(bytes);
+/// Makes one header of a model's files. It keeps only the first one's metadata, so that many files
+/// take no more memory than one may.
+#[derive(Default)]
+pub struct Shards {
+    metadata: Option<Metadata>,
+    tensors: Vec<TensorInfo>,
+    foreign: Vec<ForeignTensor>,
+    given: u32,
+    bytes: u64,
+}
+
+impl Shards {
+    /// Takes the next of `files` files, with its size. Offsets count through the files as if they
+    /// lay end to end.
+    pub fn push(&mut self, shard: Header, bytes: u64, files: usize) -> Result<(), GgufError> {
+        let (number, count) = shard.shard()?;
+        self.given += 1;
+        if (number, count as usize) != (self.given, files) {
+            return Err(GgufError::StrayShard { number, count });
         }
-        let metadata = metadata.ok_or(GgufError::NotGguf)?;
-        let found = tensors.len() + foreign.len();
+        self.metadata.get_or_insert(shard.metadata);
+        self.foreign.extend(shard.foreign);
+        for mut tensor in shard.tensors {
+            tensor.offset = tensor.offset.saturating_add(self.bytes);
+            self.tensors.push(tensor);
+        }
+        self.bytes = self.bytes.saturating_add(bytes);
+        check_tensor_count((self.tensors.len() + self.foreign.len()) as u64).map(drop)
+    }
+
+    pub fn join(self) -> Result<Header, GgufError> {
+        let metadata = self.metadata.ok_or(GgufError::NotGguf)?;
+        let found = self.tensors.len() + self.foreign.len();
         let listed = metadata.get::<u32>("split.tensors.count")?;
-        if let Some(listed) = listed.filter(|&listed| given > 1 && listed as usize != found) {
+        if let Some(listed) = listed.filter(|&listed| self.given > 1 && listed as usize != found) {
             return Err(GgufError::Malformed(format!(
                 "its shards hold {found} tensors where the first says {listed}"
             )));
         }
-        Self::new(metadata, tensors, foreign)
+        Header::new(metadata, self.tensors, self.foreign)
     }
 }

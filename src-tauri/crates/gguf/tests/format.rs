@@ -2,8 +2,8 @@
 //! `tests/conformance`.
 
 use headroom_gguf::{
-    Array, Gguf, GgufError, Header, LongText, Metadata, Strings, TensorInfo, TensorType, Value,
-    Writer,
+    Array, Gguf, GgufError, Header, LongText, Metadata, Shards, Strings, TensorInfo, TensorType,
+    Value, Writer,
 };
 use proptest::prelude::*;
 
@@ -96,6 +96,22 @@ fn a_header_is_refused_once_it_passes_its_limit() {
     let bytes = Writer::new(Vec::new(), &metadata, &[]).unwrap().finish().unwrap();
     let refusal = Header::parse(&bytes, bytes.len() as u64).unwrap_err().to_string();
     assert!(refusal.contains("the header's size"), "{refusal}");
+}
+
+#[test]
+fn a_split_models_tensors_are_counted_together() {
+    let mut shards = Shards::default();
+    let mut push = |number: u32, tensors: u32| {
+        let mut metadata = Metadata::default();
+        metadata.insert("split.no", number);
+        metadata.insert("split.count", 3u32);
+        let empty = |at| tensor(&format!("{number}.{at}"), &[0], TensorType::F32);
+        let tensors: Vec<_> = (0..tensors).map(empty).collect();
+        let bytes = Writer::new(Vec::new(), &metadata, &tensors).unwrap().finish().unwrap();
+        shards.push(Header::parse(&bytes, bytes.len() as u64)?, bytes.len() as u64, 3)
+    };
+    push(0, 65_535).and(push(1, 1)).unwrap();
+    assert!(push(2, 1).unwrap_err().to_string().contains("number of tensors is 65537,"));
 }
 
 #[test]

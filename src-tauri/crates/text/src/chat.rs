@@ -78,21 +78,16 @@ impl ChatTemplate {
             tokenizer.respells_reasoning().then(|| messages.iter().map(Message::answer).collect());
         let messages = answers.as_deref().unwrap_or(messages);
         let control = tokenizer.control_tokens();
-        let faithful = self.render_with(messages, |text| control.disguise_tokens(text))?;
+        let faithful = self.render(messages, |text| control.disguise_tokens(text))?;
         // A template that cuts and joins messages can assemble a token from harmless pieces. Hiding
         // more prevents that, but also hides tags that templates look for, such as `</think>`.
-        let guarded = self.render_with(messages, |text| control.disguise_openers(text))?;
+        let guarded = self.render(messages, |text| control.disguise_openers(text))?;
         let assembled = control.count(&faithful) > control.count(&guarded);
         tokenizer.encode_disguised(if assembled { &guarded } else { &faithful })
     }
 
-    /// The same prompt as text, to show. Tokenizing it would let a message forge control tokens.
-    pub fn render(&self, messages: &[Message]) -> Result<String, TextError> {
-        self.render_with(messages, str::to_owned)
-    }
-
     /// Where a template refuses a system turn, its text leads the user's first.
-    fn render_with(
+    fn render(
         &self,
         messages: &[Message],
         prepare: impl Fn(&str) -> String,

@@ -70,10 +70,6 @@ impl Tokenizer {
         })
     }
 
-    pub fn vocabulary_size(&self) -> usize {
-        self.vocabulary.len()
-    }
-
     /// Every token that ends a reply, in ascending order.
     pub fn stop_tokens(&self) -> &[u32] {
         self.vocabulary.stop_tokens()

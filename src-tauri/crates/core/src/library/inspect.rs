@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use headroom_gguf::{Gguf, GgufError, Header};
+use headroom_gguf::{Gguf, GgufError, Header, Shards};
 
 use super::choice::{Checkpoint, Choice, choose, total_size};
 use super::convert::{self, Target};
@@ -97,7 +97,7 @@ pub(super) async fn remote_config(hub: &Hub, checkpoint: &Checkpoint<'_>) -> Res
 }
 
 async fn remote_header(hub: &Hub, files: &[&RemoteFile]) -> Result<Header> {
-    let mut shards = Vec::new();
+    let mut shards = Shards::default();
     for file in files {
         let (mut start, mut wanted) = (Vec::new(), FIRST_READ);
         let header = loop {
@@ -109,9 +109,9 @@ async fn remote_header(hub: &Hub, files: &[&RemoteFile]) -> Result<Header> {
                 parsed => break parsed.in_model(file.path.escape_debug())?,
             }
         };
-        shards.push((header, file.size));
+        shards.push(header, file.size, files.len()).in_model(file.path.escape_debug())?;
     }
-    let header = Header::join(shards).in_model(files[0].path.escape_debug())?;
+    let header = shards.join().in_model(files[0].path.escape_debug())?;
     header.check_is_model().in_model(files[0].path.escape_debug())?;
     Ok(header)
 }

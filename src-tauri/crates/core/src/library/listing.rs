@@ -9,6 +9,8 @@ use super::hub::{Failure, Hub, bad_answer, header};
 
 const MAX_PAGES: usize = 100;
 const MAX_PAGE_BYTES: usize = 16 << 20;
+const MAX_FILES: usize = 100_000;
+const MAX_PATH_BYTES: usize = 1024;
 
 /// How the hub identifies a file's content, in hexadecimal.
 #[derive(Clone, Debug)]
@@ -71,6 +73,15 @@ pub(super) async fn list(hub: &Hub) -> Result<Vec<RemoteFile>> {
         for Entry { path, oid, size, lfs, .. } in
             entries.into_iter().filter(|entry| entry.r#type == "file")
         {
+            if files.len() == MAX_FILES {
+                return Err(bad_answer(&url, format!("a listing of over {MAX_FILES} files")));
+            }
+            if path.len() > MAX_PATH_BYTES {
+                return Err(bad_answer(
+                    &url,
+                    format!("a file name of over {MAX_PATH_BYTES} bytes"),
+                ));
+            }
             if path.split(['/', '\\']).any(|part| matches!(part, "" | "." | "..")) {
                 return Err(bad_answer(&url, format!("the file name {path:?}")));
             }

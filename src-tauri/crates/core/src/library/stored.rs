@@ -55,7 +55,7 @@ impl Library {
         let repos = names(&root).filter_map(|folder| folder.replace("--", "/").parse().ok());
         let mut entries: Vec<_> = repos.flat_map(|repo| self.entries_of(&repo)).collect();
         entries.extend(names(&root.join(IMPORTED)).filter_map(|name| self.imported_entry(&name)));
-        let free_bytes = root.ancestors().find_map(|folder| fs4::available_space(folder).ok());
+        let free_bytes = headroom_device::free_storage(&root);
         let own = entries.iter().filter(|entry| entry.kind != StoredKind::InPlace);
         Storage { used_bytes: own.map(|entry| entry.bytes).sum(), entries, free_bytes }
     }

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use headroom_engine::Model;
 use headroom_engine::spec::{ModelSpec, State};
-use headroom_gguf::{Gguf, Header, TensorType};
+use headroom_gguf::{Gguf, Header, Strings, TensorType};
 use headroom_text::{ChatTemplate, Message, Role, Tokenizer};
 use safetensors::Dtype;
 use safetensors::tensor::TensorView;
@@ -144,7 +144,8 @@ async fn llama_gets_interleaved_heads_and_its_tokenizer() {
         template.encode(&tokenizer, &[Message::new(Role::User, "aba")]).unwrap(),
         [3, 2, 0, 5]
     );
-    assert_eq!((tokenizer.stop_tokens(), tokenizer.vocabulary_size()), (&[4, 5][..], 8));
+    let tokens: &Strings = file.header().metadata.require("tokenizer.ggml.tokens").unwrap();
+    assert_eq!((tokenizer.stop_tokens(), tokens.len()), (&[4, 5][..], 8));
 }
 
 #[tokio::test]

@@ -159,6 +159,8 @@ async fn nothing_is_fetched_under_a_climbing_name_or_without_room() {
         Home::new(&server).refusal(MODEL).await.contains("the file name \"../../up-Q8_0.gguf\"")
     );
     assert_eq!(offsets(&server), [0; 0]);
+    let server = Server::start([("a".repeat(1025), vec![])]);
+    assert!(Home::new(&server).refusal(MODEL).await.contains("a file name of over 1024 bytes"));
 
     let server = hub([]);
     server.state().claimed_size = Some(1 << 60);

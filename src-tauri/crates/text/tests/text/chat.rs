@@ -11,11 +11,14 @@ fn template(source: &str) -> Result<ChatTemplate, TextError> {
     ChatTemplate::from_metadata(&metadata)
 }
 
+/// The prompt as text, through a vocabulary in which `</s>` shows.
 fn render(source: &str) -> Result<String, TextError> {
-    template(source)?.render(&[
-        Message::new(Role::System, " Be <b>'rief' "),
-        Message::new(Role::User, "Hé\\u003c"),
-    ])
+    let mut plain = bpe("gpt-2", &[]);
+    plain.insert("tokenizer.ggml.token_type", vec![TokenKind::Normal as i32; 260]);
+    let tokenizer = Tokenizer::from_metadata(&plain)?;
+    let messages =
+        [Message::new(Role::System, " Be <b>'rief' "), Message::new(Role::User, "Hé\\u003c")];
+    Ok(decode(&tokenizer, &template(source)?.encode(&tokenizer, &messages)?))
 }
 
 /// The expected texts are those of Python's Jinja 3.1, set up as transformers does.
