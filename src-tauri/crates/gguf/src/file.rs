@@ -43,10 +43,15 @@ impl Gguf {
 
     /// The files that, going by its name, make up the model at `path`.
     pub fn paths(path: &Path) -> Vec<PathBuf> {
-        match path.file_name().and_then(|name| ShardName::parse(name.to_str()?)) {
+        match shard_name(path) {
             Some(shard) => shard.siblings().map(|name| path.with_file_name(name)).collect(),
             None => vec![path.to_owned()],
         }
+    }
+
+    /// The first of [`Self::paths`].
+    pub fn first_path(path: &Path) -> PathBuf {
+        shard_name(path).map_or(path.to_owned(), |shard| path.with_file_name(shard.first()))
     }
 
     /// A model from its open files, in order.
@@ -108,6 +113,10 @@ impl Gguf {
     pub fn data(&self, tensor: &TensorInfo) -> &[u8] {
         &self.bytes_from(tensor.offset)[..tensor.bytes as usize]
     }
+}
+
+fn shard_name(path: &Path) -> Option<ShardName<'_>> {
+    ShardName::parse(path.file_name()?.to_str()?)
 }
 
 fn map(file: &File) -> io::Result<Mmap> {

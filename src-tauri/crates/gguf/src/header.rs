@@ -61,6 +61,8 @@ pub struct Header {
     pub metadata: Metadata,
     pub(crate) tensors: Vec<TensorInfo>,
     pub(crate) foreign: Vec<ForeignTensor>,
+    /// As it is stored.
+    pub(crate) bytes: usize,
     by_name: HashMap<String, usize>,
 }
 
@@ -69,6 +71,7 @@ impl Header {
         metadata: Metadata,
         tensors: Vec<TensorInfo>,
         foreign: Vec<ForeignTensor>,
+        bytes: usize,
     ) -> Result<Self, GgufError> {
         let mut by_name = HashMap::with_capacity(tensors.len());
         for (index, TensorInfo { name, .. }) in tensors.iter().enumerate() {
@@ -76,7 +79,7 @@ impl Header {
                 return Err(GgufError::Malformed(format!("it lists tensor {name:?} twice")));
             }
         }
-        Ok(Self { metadata, tensors, foreign, by_name })
+        Ok(Self { metadata, tensors, foreign, bytes, by_name })
     }
 
     /// Refuses the other things that are published as GGUF.

@@ -6,6 +6,7 @@ mod codes;
 mod error;
 mod file;
 mod header;
+mod limits;
 mod metadata;
 mod parse;
 mod quantize;

@@ -3,23 +3,15 @@
 use std::borrow::Cow;
 
 use crate::header::{MAGIC, stored_size};
+use crate::limits::{
+    MAX_ARRAY_LEN, MAX_DIM, MAX_DIMS, MAX_KEYS, MAX_MISENCODED_BYTES, MAX_NAME_BYTES,
+    MAX_STRING_BYTES, check_header_size, check_tensor_count, within,
+};
 use crate::metadata::{ARRAY_KIND, BOOL_KIND, STRING_KIND, with_number_kinds};
 use crate::tensor_type::foreign_type;
 use crate::{
     Array, ForeignTensor, GgufError, Header, Metadata, Strings, TensorInfo, TensorType, Value,
 };
-
-// `docs/limits.md` states these.
-const MAX_HEADER_BYTES: u64 = 1 << 26;
-const MAX_KEYS: u64 = 1 << 16;
-const MAX_TENSORS: u64 = 1 << 16;
-const MAX_NAME_BYTES: u64 = 1 << 9;
-const MAX_STRING_BYTES: u64 = 1 << 25;
-/// Mending such text is slow, and can make it three times as long.
-const MAX_MISENCODED_BYTES: u64 = 1 << 22;
-const MAX_ARRAY_LEN: u64 = 1 << 22;
-const MAX_DIMS: u64 = 4;
-const MAX_DIM: u64 = 1 << 30;
 
 type Result<T> = std::result::Result<T, GgufError>;
 
@@ -62,7 +54,7 @@ impl Header {
                 (Err(type_name), _) => foreign.push(ForeignTensor { name, dims, type_name, bytes }),
             }
         }
-        Self::new(metadata, tensors, foreign)
+        Self::new(metadata, tensors, foreign, cursor.at)
     }
 }
 
@@ -100,17 +92,6 @@ fn check_places(entries: &[Entry], data_start: u64, alignment: u64, file_len: u6
     Ok(())
 }
 
-pub(crate) fn check_tensor_count(found: u64) -> Result<usize> {
-    within("the number of tensors", found, MAX_TENSORS)
-}
-
-fn within(what: &'static str, found: u64, limit: u64) -> Result<usize> {
-    if found > limit {
-        return Err(GgufError::OverLimit { what, found, limit });
-    }
-    Ok(found as usize)
-}
-
 struct Cursor<'a> {
     bytes: &'a [u8],
     at: usize,
@@ -120,7 +101,7 @@ struct Cursor<'a> {
 
 impl<'a> Cursor<'a> {
     fn take(&mut self, len: usize) -> Result<&'a [u8]> {
-        let end = within("the header's size", (self.at + len) as u64, MAX_HEADER_BYTES)?;
+        let end = check_header_size(self.at + len)?;
         let truncated =
             || GgufError::Truncated { needed: end as u64, found: self.bytes.len() as u64 };
         let taken = self.bytes.get(self.at..end).ok_or_else(truncated)?;

@@ -1,14 +1,12 @@
 //! Models that are split into files named like `model-00001-of-00003.gguf`.
 
-use crate::parse::check_tensor_count;
+use crate::limits::{MAX_SHARDS, check_header_size, check_tensor_count, within};
 use crate::{ForeignTensor, GgufError, Header, Metadata, TensorInfo};
 
-/// The parts of a shard's file name.
+/// What the file names of a model's shards share.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ShardName<'a> {
     pub stem: &'a str,
-    /// From 1.
-    pub number: u32,
     pub count: u32,
     extension: &'a str,
 }
@@ -23,18 +21,25 @@ impl<'a> ShardName<'a> {
         let (rest, count) = rest.rsplit_once("-of-")?;
         let (stem, number) = rest.rsplit_once('-')?;
         let (number, count) = (digits(number)?, digits(count)?);
-        (1..=count).contains(&number).then_some(Self { stem, number, count, extension })
+        (1..=count).contains(&number).then_some(Self { stem, count, extension })
     }
 
     /// The names of a model's `count` shards, in order.
     pub fn series(stem: &str, count: u32) -> impl Iterator<Item = String> {
-        ShardName { stem, number: 1, count, extension: "gguf" }.siblings()
+        ShardName { stem, count, extension: "gguf" }.siblings()
     }
 
     /// The names of all the shards, this one among them, in order.
     pub fn siblings(self) -> impl Iterator<Item = String> {
-        let Self { stem, count, extension, .. } = self;
-        (1..=count).map(move |number| format!("{stem}-{number:05}-of-{count:05}.{extension}"))
+        (1..=self.count).map(move |number| self.sibling(number))
+    }
+
+    pub fn first(self) -> String {
+        self.sibling(1)
+    }
+
+    fn sibling(self, number: u32) -> String {
+        format!("{}-{number:05}-of-{:05}.{}", self.stem, self.count, self.extension)
     }
 }
 
@@ -42,12 +47,13 @@ impl Header {
     /// Which shard this is, from 1, and of how many. A whole file is the first of one.
     pub fn shard(&self) -> Result<(u32, u32), GgufError> {
         let count = self.metadata.get::<u32>("split.count")?.unwrap_or(1).max(1);
+        within("the number of shards", count.into(), MAX_SHARDS)?;
         Ok((self.metadata.get::<u32>("split.no")?.unwrap_or(0).saturating_add(1), count))
     }
 }
 
-/// Makes one header of a model's files. It keeps only the first one's metadata, so that many files
-/// take no more memory than one may.
+/// Makes one header of a model's files. It keeps only the first one's metadata, and holds the files
+/// together to the limits of one.
 #[derive(Default)]
 pub struct Shards {
     metadata: Option<Metadata>,
@@ -55,6 +61,7 @@ pub struct Shards {
     foreign: Vec<ForeignTensor>,
     given: u32,
     bytes: u64,
+    header_bytes: usize,
 }
 
 impl Shards {
@@ -66,6 +73,7 @@ impl Shards {
         if (number, count as usize) != (self.given, files) {
             return Err(GgufError::StrayShard { number, count });
         }
+        self.header_bytes = check_header_size(self.header_bytes + shard.bytes)?;
         self.metadata.get_or_insert(shard.metadata);
         self.foreign.extend(shard.foreign);
         for mut tensor in shard.tensors {
@@ -85,6 +93,6 @@ impl Shards {
                 "its shards hold {found} tensors where the first says {listed}"
             )));
         }
-        Header::new(metadata, self.tensors, self.foreign)
+        Header::new(metadata, self.tensors, self.foreign, self.header_bytes)
     }
 }

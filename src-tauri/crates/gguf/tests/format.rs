@@ -99,19 +99,31 @@ fn a_header_is_refused_once_it_passes_its_limit() {
 }
 
 #[test]
-fn a_split_models_tensors_are_counted_together() {
-    let mut shards = Shards::default();
-    let mut push = |number: u32, tensors: u32| {
-        let mut metadata = Metadata::default();
-        metadata.insert("split.no", number);
-        metadata.insert("split.count", 3u32);
-        let empty = |at| tensor(&format!("{number}.{at}"), &[0], TensorType::F32);
-        let tensors: Vec<_> = (0..tensors).map(empty).collect();
-        let bytes = Writer::new(Vec::new(), &metadata, &tensors).unwrap().finish().unwrap();
-        shards.push(Header::parse(&bytes, bytes.len() as u64)?, bytes.len() as u64, 3)
+fn a_split_models_files_are_held_to_the_limits_together() {
+    // Each of `count` files has that many tensors, and a list of that many bytes.
+    let join = |count: u32, files: &[(u32, usize)]| {
+        let mut shards = Shards::default();
+        let mut push = |(number, &(tensors, list_bytes)): (u32, &(u32, usize))| {
+            let mut metadata = Metadata::default();
+            metadata.insert("split.no", number);
+            metadata.insert("split.count", count);
+            metadata.insert("list", vec![0u64; list_bytes / 8]);
+            let empty = |at| tensor(&format!("{number}.{at}"), &[0], TensorType::F32);
+            let tensors: Vec<_> = (0..tensors).map(empty).collect();
+            let bytes = Writer::new(Vec::new(), &metadata, &tensors)?.finish()?;
+            let size = bytes.len() as u64;
+            shards.push(Header::parse(&bytes, size)?, size, count as usize)
+        };
+        (0..).zip(files).try_for_each(&mut push).map_err(|refusal| refusal.to_string())
     };
-    push(0, 65_535).and(push(1, 1)).unwrap();
-    assert!(push(2, 1).unwrap_err().to_string().contains("number of tensors is 65537,"));
+    join(4096, &[(65_535, 1 << 25), (1, 1 << 24)]).unwrap();
+    for (count, files, refusal) in [
+        (4097, &[(0, 0)][..], "number of shards is 4097,"),
+        (3, &[(65_535, 0), (1, 0), (1, 0)], "number of tensors is 65537,"),
+        (2, &[(0, 1 << 25); 2], "the header's size"),
+    ] {
+        assert!(join(count, files).unwrap_err().contains(refusal), "{refusal}");
+    }
 }
 
 #[test]

@@ -123,14 +123,17 @@ impl<R: FnMut(PullStage, u64, u64)> Job<'_, R> {
     /// Downloads a part of the batch, and reports on the whole.
     async fn fetch(&mut self, hub: &Hub, batch: &Batch<'_>, part: Range<usize>) -> Result<()> {
         let total = batch.iter().map(|(file, _)| file.size).fold(0, u64::saturating_add);
+        let mut present = total - missing(batch);
         for (file, path) in &batch[part] {
-            let others = (total - missing(batch)).saturating_sub(bytes_present(file, path));
+            let others = present.saturating_sub(bytes_present(file, path));
             let progress = |done| (self.report)(PullStage::Downloading, others + done, total);
+            let left = || total - others.saturating_add(bytes_present(file, path)).min(total);
             tokio::select! {
                 biased;
-                question = self.library.until_metered(self.model, || missing(batch)) => Err(question),
+                question = self.library.until_metered(self.model, left) => Err(question),
                 saved = download(hub, &self.lock, file, path, progress) => saved,
             }?;
+            present = others + file.size;
         }
         Ok(())
     }

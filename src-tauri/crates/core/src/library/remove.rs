@@ -83,7 +83,7 @@ impl Library {
 
     /// The entry that has this file.
     fn named_by(&self, path: &Path) -> Option<ModelRef> {
-        let first = anchored(Gguf::paths(path).first()?).ok()?;
+        let first = anchored(&Gguf::first_path(path)).ok()?;
         let is_it = |own: &PathBuf| anchored(own).is_ok_and(|own| own == first);
         let entries = self.storage().entries;
         let entry = entries.iter().find(|entry| entry.path.as_ref().is_some_and(is_it))?;

@@ -34,7 +34,7 @@ pub(super) fn candidates(sources: Vec<ImportSource>) -> Vec<Candidate> {
             ImportSource::Path(folder) if folder.is_dir() => paths.extend(ggufs_under(&folder)),
             ImportSource::Path(file) => paths.push(file),
             ImportSource::Opened { name, file } => {
-                let first = shard_names(&name).swap_remove(0);
+                let first = ShardName::parse(&name).map_or(name.clone(), ShardName::first);
                 let lacks_it = |known: &&mut (String, BTreeMap<_, _>)| {
                     known.0 == first && !known.1.contains_key(&name)
                 };
@@ -47,7 +47,7 @@ pub(super) fn candidates(sources: Vec<ImportSource>) -> Vec<Candidate> {
     }
     let mut seen = HashSet::new();
     paths.retain(|path| {
-        let first = Gguf::paths(path).swap_remove(0);
+        let first = Gguf::first_path(path);
         seen.insert(fs::canonicalize(&first).unwrap_or(first))
     });
     let opened = opened.into_iter().map(|(first, files)| Candidate::Opened(first, files));

@@ -33,7 +33,8 @@ async fn each_limit_is_named_in_a_short_plain_message() {
     };
     let token = |id, len| tokenizer(&format!(r#""vocab": {{ "{}": {id} }}"#, "a".repeat(len)));
     let merges = tokenizer(&format!(r#""merges": [{}""]"#, r#""","#.repeat(1 << 21)));
-    let header = [&(1u64 << 21 | 1).to_le_bytes()[..], &vec![b' '; 1 << 21 | 1]].concat();
+    // Within the limit by itself, but not with the other shard's.
+    let header = [&(1u64 << 21).to_le_bytes()[..], b"{}", &vec![b' '; (1 << 21) - 2]].concat();
     for (file, bytes, expected) in [
         ("config.json", vec![b' '; 262_145], "has 262145 bytes, over the limit of 262144"),
         ("config.json", vec![0xE9], "config.json is not UTF-8"),
@@ -51,7 +52,7 @@ async fn each_limit_is_named_in_a_short_plain_message() {
         ("tokenizer.json", tokenizer(r#""merges": [["a", "b", "c"]]"#), "unreadable"),
         ("tokenizer.json", token(0, 4097), "4097 bytes in one token, over the limit of 4096"),
         ("tokenizer.json", token(8, 4097), "is number 8, of 8"),
-        ("model-00001-of-00002.safetensors", header, "header of 2097153 bytes, over the limit"),
+        ("model-00001-of-00002.safetensors", header, "bytes, over the limit of 2097152"),
     ] {
         let message = Home::new(&serve_changed(file, |_| bytes)).refusal("owner/Tiny").await;
         let is_plain = message.len() < 2000 && !message.contains(char::is_control);

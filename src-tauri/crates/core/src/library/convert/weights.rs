@@ -14,7 +14,7 @@ use super::gemma::text_name;
 use super::layout::{Change, OUTPUT, Planned, Source};
 use super::{At, Result, inconvertible, is_weights};
 
-/// Enough for 1,024 layers in one file. Reading a header can take 70 times its size.
+/// Of all files together: enough for 1,024 layers. Reading a header can take 70 times its size.
 const MAX_HEADER_BYTES: u64 = 2 << 20;
 const VALUES_PER_READ: usize = 1 << 18;
 
@@ -29,14 +29,14 @@ pub(super) struct Weights(BTreeMap<String, Stored>);
 
 impl Weights {
     pub fn open(checkpoint: &Path) -> Result<Self> {
-        let mut tensors = BTreeMap::new();
+        let (mut tensors, mut header_bytes) = (BTreeMap::new(), 0);
         for entry in fs::read_dir(checkpoint).at(checkpoint)? {
             let entry = entry.at(checkpoint)?;
             let (file_name, path) = (entry.file_name(), entry.path());
             let Some(file_name) = file_name.to_str().filter(|name| is_weights(name)) else {
                 continue;
             };
-            let (data, header) = read_header(&path, file_name)?;
+            let (data, header) = read_header(&path, file_name, &mut header_bytes)?;
             for (name, info) in header.tensors() {
                 let Some(name) = text_name(&name) else { continue };
                 let stored = Stored { path: path.clone(), data, info: info.clone() };
@@ -124,8 +124,8 @@ impl Weights {
     }
 }
 
-/// Where a file's data starts, and what lies in it.
-fn read_header(path: &Path, name: &str) -> Result<(u64, Metadata)> {
+/// Where a file's data starts, and what lies in it. `total` sums the headers' sizes.
+fn read_header(path: &Path, name: &str, total: &mut u64) -> Result<(u64, Metadata)> {
     let damaged = || inconvertible(format!("{name} is not a whole safetensors file"));
     let mut file = File::open(path).at(path)?;
     let size = file.metadata().at(path)?.len();
@@ -135,9 +135,10 @@ fn read_header(path: &Path, name: &str) -> Result<(u64, Metadata)> {
     if length > size - 8 {
         return Err(damaged());
     }
-    if length > MAX_HEADER_BYTES {
+    *total += length;
+    if *total > MAX_HEADER_BYTES {
         return Err(inconvertible(format!(
-            "{name} has a header of {length} bytes, over the limit of {MAX_HEADER_BYTES}"
+            "its safetensors headers reach {total} bytes, over the limit of {MAX_HEADER_BYTES}"
         )));
     }
     let mut json = vec![0; length as usize];
