@@ -1,7 +1,5 @@
 //! Each architecture, as a short description in terms of `frame.rs` and `block.rs`.
 
-use std::collections::HashSet;
-
 use headroom_gguf::{Header, Metadata};
 
 use super::Activation::{Gelu, Silu};
@@ -49,8 +47,8 @@ pub(super) fn describe(header: &Header) -> Result<ModelSpec> {
     let describe =
         find(name).ok_or_else(|| UnknownArchitecture { found: name.to_owned(), known: known() })?;
     header.check_types()?;
-    let mut file =
-        Reader::new(&header.metadata, name, Tensors::InFile { header, used: HashSet::new() });
+    let unused = header.tensors().iter().map(|tensor| &*tensor.name).collect();
+    let mut file = Reader::new(&header.metadata, name, Tensors::InFile { header, unused });
     let spec = describe(&mut file)?;
     file.finish()?;
     Ok(spec)

@@ -1,6 +1,7 @@
 //! Reads an architecture's keys and tensors, so that no shape reaches a kernel unchecked.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
+use std::ops::Bound::{Included, Unbounded};
 use std::ops::RangeInclusive;
 
 use headroom_gguf::{Array, FromValue, Header, Metadata, TensorType, Value};
@@ -30,7 +31,7 @@ pub(super) struct Reader<'a> {
 pub(super) enum Tensors<'a> {
     InFile {
         header: &'a Header,
-        used: HashSet<&'a str>,
+        unused: BTreeSet<&'a str>,
     },
     /// There is no file yet, so whatever is asked for is listed.
     Wanted {
@@ -77,11 +78,8 @@ impl<'a> Reader<'a> {
         for key in &self.unread_factors {
             self.expect(key, 0.0)?;
         }
-        let Tensors::InFile { header, used } = &self.tensors else { return Ok(()) };
-        match header.tensors().iter().find(|tensor| !used.contains(&*tensor.name)) {
-            Some(tensor) => Err(Unsupported(format!("the tensor {:?}", tensor.name))),
-            None => Ok(()),
-        }
+        let Tensors::InFile { unused, .. } = &self.tensors else { return Ok(()) };
+        unused.first().map_or(Ok(()), |name| Err(Unsupported(format!("the tensor {name:?}"))))
     }
 
     pub fn optional<T: FromValue<'a>>(&self, key: &str) -> Result<Option<T>> {
@@ -168,9 +166,12 @@ impl<'a> Reader<'a> {
 
     /// Accepts tensors that the model carries and never uses.
     pub fn skip(&mut self, prefix: &str) {
-        if let Tensors::InFile { header, used } = &mut self.tensors {
-            let names = header.tensors().iter().map(|tensor| &*tensor.name);
-            used.extend(names.filter(|name| name.starts_with(prefix)));
+        if let Tensors::InFile { unused, .. } = &mut self.tensors {
+            while let Some(&name) = unused.range::<str, _>((Included(prefix), Unbounded)).next()
+                && name.starts_with(prefix)
+            {
+                unused.remove(name);
+            }
         }
     }
 
@@ -201,8 +202,8 @@ impl<'a> Reader<'a> {
     }
 
     fn tensor(&mut self, name: String, dims: &[u32], is_matrix: bool) -> Result<(TensorType, u64)> {
-        let (header, used) = match &mut self.tensors {
-            Tensors::InFile { header, used } => (*header, used),
+        let (header, unused) = match &mut self.tensors {
+            Tensors::InFile { header, unused } => (*header, unused),
             Tensors::Wanted { list, .. } => {
                 list.push(Wanted { name, dims: dims.to_vec(), is_matrix });
                 return Ok((TensorType::F32, 0));
@@ -217,7 +218,7 @@ impl<'a> Reader<'a> {
                 "{name:?} is {found:?} where its metadata says {dims:?}"
             )));
         }
-        used.insert(&tensor.name);
+        unused.remove(&*name);
         Ok((tensor.ty, tensor.offset))
     }
 }
