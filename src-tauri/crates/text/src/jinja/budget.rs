@@ -21,8 +21,8 @@ const LONGEST_STEP: Duration = Duration::from_millis(50);
 pub(crate) struct Budget {
     /// A unit pays for one instruction or 64 bytes made.
     fuel: usize,
-    /// The largest that one value may be, counting a part as often as it is held.
-    value_bytes: usize,
+    /// The largest that the prompt or one value may be, counting a part as often as it is held.
+    pub(super) value_bytes: usize,
     /// When the clock was last read, and the time spent until then.
     clock: Mutex<(Instant, Duration)>,
 }
@@ -87,6 +87,6 @@ fn subtract(value: &Value, depth: usize, left: &mut usize) -> Result<(), Error> 
     Ok(())
 }
 
-fn exhausted() -> Error {
+pub(super) fn exhausted() -> Error {
     ErrorKind::OutOfFuel.into()
 }

@@ -35,12 +35,13 @@ impl Jinja {
     pub fn render(&self, variables: Value, budget: Budget) -> Result<String, TextError> {
         let template = self.environment.get_template(NAME)?;
         let program = guards::insert(&machinery::get_compiled_template(&template).instructions);
-        let mut environment = self.environment.clone();
+        let (mut environment, most_bytes) = (self.environment.clone(), budget.value_bytes);
         budget.install(&mut environment);
         let (mut text, no_blocks) = (String::new(), BTreeMap::new());
         let output = &mut machinery::make_string_output(&mut text);
         machinery::eval(&environment, &program, variables, &no_blocks, output, AutoEscape::None)?;
-        Ok(text)
+        // Tokenizing takes far more time and memory than writing did.
+        if text.len() > most_bytes { Err(budget::exhausted().into()) } else { Ok(text) }
     }
 }
 

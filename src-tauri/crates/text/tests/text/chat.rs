@@ -99,6 +99,7 @@ fn a_runaway_template_is_stopped() {
         "{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}",
         "{% set s = namespace(t='x') %}{% for a in range(99) %}{% set s.t = s.t + s.t %}{% endfor %}",
         "{{ 'x' * 99999999 }}",
+        "{% for a in range(3) %}{{ 'x' * 500000 }}{% endfor %}",
         "{% macro again() %}{{ again() }}{% endmacro %}{{ again() }}",
         "{% set s = namespace(l=1) %}{% for a in range(60) %}{% set s.l = [s.l, s.l] %}{% endfor %}{{ s.l }}",
         "{% set s = namespace(l=1) %}{% for a in range(50000) %}{% set s.l = [s.l] %}{% endfor %}",
