@@ -125,3 +125,14 @@ fn a_stored_model_is_found_without_a_hub() {
         assert_eq!(library.locate(&name.into()).unwrap(), file);
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn only_its_owner_can_read_a_saved_token() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let home = Home::new(&Server::start([("README.md", vec![])]));
+    home.library.set_account("", Some("secret")).unwrap();
+    let saved = home.library.private_folder().join("hub.json");
+    assert_eq!(saved.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+}
