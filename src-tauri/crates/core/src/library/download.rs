@@ -38,7 +38,7 @@ pub(super) async fn download(
         let (pieces, queue) = mpsc::channel(QUEUE);
         let (expected, target, caller) = (file.clone(), path.to_owned(), Arc::downgrade(&alive));
         let saved = lock.spawn_blocking(move || save(&expected, &target, present, queue, caller));
-        let received = Transfer { hub, file, pieces, done: present }.run(&mut progress).await;
+        let received = Reception { hub, file, pieces, done: present }.run(&mut progress).await;
         let intact = saved.await.at(path)?;
         received?;
         if intact {
@@ -52,14 +52,14 @@ pub(super) async fn download(
     }
 }
 
-struct Transfer<'a> {
+struct Reception<'a> {
     hub: &'a Hub,
     file: &'a RemoteFile,
     pieces: Sender<Piece>,
     done: u64,
 }
 
-impl Transfer<'_> {
+impl Reception<'_> {
     async fn run(mut self, progress: &mut impl FnMut(u64)) -> Result<()> {
         let (mut retries, mut furthest) = (self.hub.retries(), self.done);
         while self.done < self.file.size {

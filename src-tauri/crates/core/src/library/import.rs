@@ -8,11 +8,12 @@ use std::time::Instant;
 use headroom_gguf::{Gguf, GgufError};
 use serde::{Deserialize, Serialize};
 
+use super::disk::{anchored, blocking, delete};
 use super::error::{At, InModel, Result};
 use super::lock::Lock;
 use super::progress::Meter;
+use super::shelf::{SOLE, Shelf};
 use super::sources::{Candidate, ImportSource, candidates, check};
-use super::store::{SOLE, Shelf, anchored, blocking, delete};
 use super::variant::{safe_name, stem};
 use super::{Library, LibraryError, StoredEntry};
 use crate::{Error, Monitor, Stage};

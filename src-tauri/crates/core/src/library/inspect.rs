@@ -6,11 +6,12 @@ use headroom_gguf::{Gguf, GgufError, Header, Shards};
 
 use super::choice::{Checkpoint, Choice, choose, total_size};
 use super::convert::{self, Target};
+use super::disk::{blocking, size_of};
 use super::download::read_into;
 use super::error::{InModel, Result};
 use super::hub::Hub;
 use super::listing::{self, RemoteFile};
-use super::store::{Shelf, blocking, size_of};
+use super::shelf::Shelf;
 use super::{Library, LibraryError, ModelRef};
 
 /// Most headers fit in the first request or the second.

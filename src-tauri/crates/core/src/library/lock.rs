@@ -8,8 +8,9 @@ use std::time::Duration;
 
 use same_file::Handle;
 
+use super::disk::{blocking, delete, names, size_of};
 use super::error::{LibraryError, Result};
-use super::store::{PARTIAL, SPELLING, Shelf, blocking, delete, names, size_of};
+use super::shelf::{PARTIAL, SPELLING, Shelf};
 
 /// How often a lock or a cancellation is looked at.
 pub(super) const TICK: Duration = Duration::from_millis(50);

@@ -6,6 +6,7 @@ mod browse;
 mod catalogue;
 mod choice;
 mod convert;
+mod disk;
 mod download;
 mod error;
 mod hold;
@@ -25,8 +26,8 @@ mod queue;
 mod remove;
 mod save;
 mod settings;
+mod shelf;
 mod sources;
-mod store;
 mod stored;
 mod variant;
 
@@ -50,8 +51,8 @@ use progress::Reporter;
 pub use progress::{PullProgress, PullStage, Transfer};
 pub use queue::{Download, DownloadState, Downloads};
 pub use settings::HubSettings;
+use shelf::{SOLE, Shelf};
 pub use sources::ImportSource;
-use store::{SOLE, Shelf};
 pub use stored::{Storage, StoredEntry, StoredKind};
 pub(crate) use variant::is_quant;
 
@@ -73,7 +74,7 @@ impl Library {
 
     /// All that the library stores lies under this.
     pub fn folder(&self) -> PathBuf {
-        store::root(&self.data_folder)
+        shelf::root(&self.data_folder)
     }
 
     /// The file of a model that is already here. Never uses the network.

@@ -5,8 +5,8 @@ use std::{env, fs};
 
 use serde::Serialize;
 
+use super::disk::blocking;
 use super::sources::{ImportSource, candidates};
-use super::store::blocking;
 use super::stored::model_size;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, specta::Type)]

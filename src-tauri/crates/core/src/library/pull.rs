@@ -9,13 +9,14 @@ use tokio::sync::watch;
 
 use super::choice::{Checkpoint, Choice, choose};
 use super::convert::{self, Recipe, Target};
+use super::disk::delete;
 use super::download::{bytes_present, download};
 use super::error::{At, InModel, Result};
 use super::hub::Hub;
 use super::listing::{self, RemoteFile};
 use super::lock::Lock;
+use super::shelf::{SPELLING, Shelf};
 use super::sources::check;
-use super::store::{SPELLING, Shelf, delete};
 use super::{HubModel, Library, LibraryError, PullStage};
 
 /// `report` is told the stage, the bytes done and the bytes in all.

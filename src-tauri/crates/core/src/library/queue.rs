@@ -8,7 +8,7 @@ use serde::Serialize;
 use tokio::sync::{Mutex, watch};
 
 use super::error::Result;
-use super::store::Shelf;
+use super::shelf::Shelf;
 use super::{
     Catalogue, HubModel, Library, ModelRef, PullProgress, PullStage, StoredKind, Transfer,
 };

@@ -7,9 +7,10 @@ use std::time::{Duration, Instant};
 use headroom_gguf::Gguf;
 
 use super::convert::Target;
+use super::disk::{anchored, delete, size_of};
 use super::error::{At, Result};
 use super::lock::Lock;
-use super::store::{SOLE, Shelf, anchored, delete, size_of};
+use super::shelf::{SOLE, Shelf};
 use super::{HubModel, Library, LibraryError, ModelRef};
 
 /// Long enough for a pull that was just stopped to let go.

@@ -7,7 +7,7 @@ use rustls::RootCertStore;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 
-use super::store::names;
+use super::disk::names;
 
 /// Android's root certificates, from version 14 and before it. Its verifier lives in Java, and
 /// would need a Kotlin component in the app.

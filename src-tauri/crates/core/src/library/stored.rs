@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use headroom_gguf::Gguf;
 use serde::Serialize;
 
-use super::store::{IMPORTED, PARTIAL, SOLE, SPELLING, Shelf, names, size_of};
+use super::disk::{names, size_of};
+use super::shelf::{IMPORTED, PARTIAL, SOLE, SPELLING, Shelf};
 use super::{Catalogue, HubModel, Library, ModelRef};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, specta::Type)]
