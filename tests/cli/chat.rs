@@ -101,8 +101,7 @@ fn ctrl_c_stops_the_reply_and_not_the_chat() {
         // More pieces than the reply before can have left unread.
         text.try_iter().count();
         text.iter().take(20).count();
-        let kill = format!("kill -INT {}", child.id());
-        assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        crate::sandbox::interrupt(&child);
         let line = err.next().unwrap().unwrap();
         assert!(line.contains(&format!(" {reused} from ")) && line.ends_with("stopped"), "{line}");
     }

@@ -1,12 +1,12 @@
 //! What goes wrong around the command: its disk, its files, its driver, its reader and its user.
 
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{Sandbox, model};
+use crate::sandbox::{Sandbox, interrupt, model};
 
 const STUDY: &str = "study m.gguf -p 4 -n 2 -d 0 -r 1 --device cpu --no-probe";
 
@@ -135,7 +135,7 @@ fn ctrl_c_at_any_stage_of_a_study_leaves_it_to_resume() {
         let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
         let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
         lines.find(|line| line.starts_with(stage)).unwrap();
-        Command::new("kill").args(["-INT", &child.id().to_string()]).status().unwrap();
+        interrupt(&child);
         // The study may have ended before the signal came.
         if lines.any(|line| line == "cancelled") {
             assert_eq!(child.wait().unwrap().code(), Some(130), "{stage}");
@@ -148,6 +148,35 @@ fn ctrl_c_at_any_stage_of_a_study_leaves_it_to_resume() {
         assert_eq!(json!(statuses.collect::<Vec<_>>()), json!(["done", "done"]), "{stage}");
     }
     assert!(cancelled > 0);
+}
+
+#[test]
+fn ctrl_c_is_heard_while_a_pipe_holds_the_command_up() {
+    let sandbox = Sandbox::new();
+    let start = |line| {
+        let mut command = sandbox.command(line);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap()
+    };
+    let status = |mut child: std::process::Child| {
+        let ended = (0..300).find_map(|_| {
+            interrupt(&child);
+            std::thread::sleep(std::time::Duration::from_millis(100));
+            child.try_wait().unwrap()
+        });
+        child.kill().unwrap();
+        ended.and_then(|status| status.code())
+    };
+    // More than a pipe holds, so that the command has begun to read or write, and can't finish.
+    let text = "1 ".repeat(100_000);
+    sandbox.write("text", &text);
+    let mut writing = start("tokenize -m m.gguf -f text");
+    writing.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+    assert_eq!(status(writing), Some(130));
+    for line in ["tokenize -m m.gguf -f -", "batch -m m.gguf -", "results import -"] {
+        let mut reading = start(line);
+        reading.stdin.as_mut().unwrap().write_all(text.as_bytes()).unwrap();
+        assert_eq!(status(reading), Some(130), "{line}");
+    }
 }
 
 #[test]
@@ -171,6 +200,7 @@ fn no_control_sequence_from_a_file_or_its_name_is_written_out() {
         format!("run -m {name} -p hi -n 64 --device cpu"),
         format!("batch -m {name} prompts -n 64 --device cpu"),
         format!("logits -m {name} --ids prompts --out out"),
+        format!("run -m m.gguf -p hi {name}"),
         "models --as ipad".into(),
         "results import prompts".into(),
         "results import results.csv".into(),
@@ -179,7 +209,9 @@ fn no_control_sequence_from_a_file_or_its_name_is_written_out() {
     for line in others.iter().chain(&benches).chain(&exports) {
         let outcome = sandbox.run(line);
         let said = outcome.out + &outcome.err;
-        assert!(outcome.status < Some(2) && !said.is_empty(), "{line:?}: {said}");
+        let is_misuse = line.starts_with("run -m m.gguf");
+        let ended = if is_misuse { 2..=2 } else { 0..=1 };
+        assert!(ended.contains(&outcome.status.unwrap()) && !said.is_empty(), "{line:?}: {said}");
         assert!(
             !said.contains(|c: char| c.is_control() && !"\n\t".contains(c)),
             "{line:?}: {said:?}"

@@ -150,7 +150,7 @@ fn a_run_keeps_to_the_budget_that_was_set() {
     let sandbox = Sandbox::new();
     let run = |flags| format!("run -m m.gguf -p -ngl -n 2 --temp 0 {flags}");
     sandbox.succeed("device --no-probe --use cpu --host-budget 255");
-    sandbox.fail(&run("--raw"), &["255 MiB", "force"]);
+    sandbox.fail(&run("--raw"), &["255 MiB", "--force"]);
     assert!(sandbox.succeed(&run("--force")).err.contains("CPU; context 512"));
     sandbox.fail(&run("-ngl 1"), &["on the CPU"]);
 
@@ -207,4 +207,14 @@ fn a_failed_job_still_leaves_its_trace() {
     let events = trace["traceEvents"].as_array().unwrap();
     assert_eq!(json!([events[0]["ph"], events[0]["name"]]), json!(["B", "job"]));
     assert!(events.iter().any(|event| event["name"].as_str().unwrap().contains("ContextFull")));
+}
+
+#[test]
+fn the_device_card_defaults_to_no_software_adapter() {
+    let sandbox = Sandbox::new();
+    let card: Value = serde_json::from_str(&sandbox.succeed("device --json").out).unwrap();
+    assert_eq!(card["family"], "desktop");
+    let best = card["adapters"][0]["kind"].as_str().expect("the tests need a GPU adapter");
+    assert_eq!(card["default_adapter"], if best == "software" { Value::Null } else { json!(0) });
+    assert!(sandbox.succeed("device").out.contains("\ngpu0: "));
 }

@@ -28,4 +28,6 @@ fn a_failure_leaves_the_old_output_and_nothing_else() {
         assert_eq!(fs::read_to_string(sandbox.path("out")).unwrap(), "kept");
         assert_eq!(fs::read_dir(sandbox.path("")).unwrap().count(), 3);
     }
+    sandbox.write("ids", vec![b' '; 17 << 20]);
+    sandbox.fail(LOGITS, &["ids", "over 16 MiB"]);
 }

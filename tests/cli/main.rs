@@ -4,12 +4,12 @@ mod bad_input;
 mod batch;
 mod bench;
 mod chat;
+mod database;
 #[cfg(target_os = "linux")]
 mod faults;
 mod fit;
 mod library;
 mod logits;
-mod pull;
 mod results;
 mod run;
 mod sandbox;

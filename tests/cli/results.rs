@@ -1,28 +1,26 @@
 //! `results/v1.*` are what version 1 wrote. They are never rewritten: every release must read them.
 
-use std::fs;
-
 use headroom_core::results::{FailureKind, Run, RunRequest, Store};
 use serde_json::{Value, json};
 
 use crate::sandbox::Sandbox;
 
-const DATABASE: &str = "home/results.sqlite";
-const V1_DATABASE: &[u8] = include_bytes!("results/v1.sqlite");
-const V1_EXPORT: &str = include_str!("results/v1.json");
+pub const DATABASE: &str = "home/results.sqlite";
+pub const V1_DATABASE: &[u8] = include_bytes!("results/v1.sqlite");
+pub const V1_EXPORT: &str = include_str!("results/v1.json");
 const BENCH_JSON: &str = include_str!("results/llama-bench.json");
 const BENCH_CSV: &str = include_str!("results/llama-bench.csv");
 
-fn parsed(text: &str) -> Value {
+pub fn parsed(text: &str) -> Value {
     serde_json::from_str(text).unwrap()
 }
 
-fn exported(sandbox: &Sandbox) -> Value {
+pub fn exported(sandbox: &Sandbox) -> Value {
     parsed(&sandbox.succeed("results export").out)
 }
 
 /// Without the fields that were added since, which version 1's runs have as null.
-fn as_version_1(mut export: Value) -> Value {
+pub fn as_version_1(mut export: Value) -> Value {
     for run in export["runs"].as_array_mut().unwrap() {
         let added = run.as_object_mut().unwrap().remove("planned_total_bytes");
         assert_eq!(added.unwrap_or_default(), Value::Null);
@@ -104,6 +102,34 @@ fn csv_reads_the_same_as_spreadsheets_save_it() {
 }
 
 #[test]
+fn a_long_export_is_taken_whole_or_not_at_all_however_it_was_saved() {
+    let mut export = parsed(V1_EXPORT);
+    let numbered = |number: u32| {
+        let mut run = export["runs"][0].clone();
+        run["id"] = number.to_string().into();
+        run
+    };
+    export["runs"] = (0..600).map(numbered).collect();
+    // Its keys are sorted, which puts the version after the runs.
+    let (sandbox, text) = (Sandbox::new(), format!("{export:#}"));
+    for (file, cause) in [
+        (text.replace("\"id\": \"599\"", "\"id\": \"\""), "result 600: this run has no id"),
+        (text.replace("\"id\": \"598\"", "\"id\": 5"), "result 599 is not valid"),
+        (text.replace("\"version\": 1\n", "\"version\": 2\n"), "Update Headroom"),
+        (text[..text.len() - 1].into(), "not whole JSON"),
+    ] {
+        sandbox.write("file", file);
+        sandbox.fail("results import file", &["file: ", cause]);
+    }
+    let utf16 =
+        format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    sandbox.write("file", utf16);
+    let piped = std::fs::File::open(sandbox.path("file")).unwrap();
+    let said = sandbox.command("results import -").stdin(piped).output().unwrap().stdout;
+    assert_eq!(said, b"Runs added: 600. Updated: 0. Already here: 0.\n");
+}
+
+#[test]
 fn a_bad_file_is_refused_whole() {
     let sandbox = Sandbox::new();
     for (file, cause) in [
@@ -149,25 +175,6 @@ fn a_failed_study_exports_neither_the_bare_user_name_nor_a_token_of_any_shape() 
         let rest = export.replace("lovelaces", "");
         assert!(!rest.contains("lovelace") && !rest.contains("s3cret"), "{export}");
     }
-}
-
-#[test]
-fn a_newer_database_is_left_alone_and_a_damaged_one_is_kept() {
-    let (sandbox, mut bytes) = (Sandbox::new(), V1_DATABASE.to_vec());
-    // The last byte of SQLite's user_version.
-    bytes[63] = 99;
-    sandbox.write(DATABASE, &bytes);
-    sandbox.fail("results", &["newer Headroom"]);
-    assert!(fs::read(sandbox.path(DATABASE)).unwrap() == bytes);
-
-    // The second page is the list of runs, which the records outlive.
-    bytes[63] = 1;
-    bytes[4096..8192].fill(0xff);
-    sandbox.write(DATABASE, &bytes);
-    sandbox.fail("results", &["damaged", "kept as"]);
-    assert_eq!(as_version_1(exported(&sandbox)), parsed(V1_EXPORT));
-    let kept = Store::new(&sandbox.path("home")).damaged();
-    assert!(fs::read(&kept[0]).unwrap() == bytes);
 }
 
 #[test]

@@ -57,8 +57,7 @@ fn a_closed_pipe_ends_the_run_quietly() {
 fn ctrl_c_cancels() {
     let sandbox = Sandbox::new();
     let child = streaming(&sandbox);
-    let kill = format!("kill -INT {}", child.id());
-    assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    crate::sandbox::interrupt(&child);
     let output = child.wait_with_output().unwrap();
     assert_eq!((output.status.code(), &*output.stderr), (Some(130), &b"cancelled\n"[..]));
 }

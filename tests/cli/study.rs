@@ -2,7 +2,8 @@ use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 use std::process::Stdio;
 
-use headroom_core::results::{Filter, RunStatus, Store};
+use headroom_core::STARTER_MODEL;
+use headroom_core::results::{Filter, Run, RunRequest, RunStatus, Store};
 use headroom_engine::standin::StandIn;
 use headroom_gguf::TensorType;
 use serde_json::{Value, json};
@@ -48,6 +49,39 @@ fn a_study_times_and_checks_each_depth_and_skips_only_those_that_cannot_fit() {
 fn a_study_reads_as_a_table() {
     let out = with_starter().succeed("study -p 16 -n 4 -d 0 --device cpu").out;
     assert!(out.contains("\npp16 ") && out.contains("of 4 tokens with the CPU reference"), "{out}");
+}
+
+#[test]
+fn a_run_is_recorded_under_one_name_however_its_model_was_given() {
+    let sandbox = with_starter();
+    let names = "huggingfacetb/smollm2-135m-instruct https://huggingface.co/HuggingFaceTB/SmolLM2-135M-Instruct";
+    sandbox.succeed(&format!("study {names} -p 0 -n 2 -d 0 -r 1 --device cpu --no-probe"));
+    let store = Store::new(&sandbox.path("home"));
+    let labels: Vec<_> =
+        store.list(&Filter::default()).unwrap().iter().map(|run| run.label()).collect();
+    assert_eq!(labels, [STARTER_MODEL; 2]);
+    assert_eq!(store.measured(None).unwrap()[0].model, STARTER_MODEL);
+}
+
+#[test]
+fn a_run_that_comes_back_by_import_is_not_resumed() {
+    let sandbox = Sandbox::new();
+    let request = RunRequest {
+        model: "m.gguf".into(),
+        device: "cpu".into(),
+        generated_tokens: Some(2),
+        prompt_tokens: Some(0),
+        depths: Some(vec![0]),
+        ..RunRequest::default()
+    };
+    let mut queue = [(); 2].map(|()| Run::queued(request.clone()));
+    Store::new(&sandbox.path("home")).add_study(&mut queue).unwrap();
+    sandbox.write("backup", sandbox.succeed("results export").out);
+    sandbox.succeed(&format!("results rm {}", queue[0].id));
+    sandbox.succeed("results import backup");
+    let resumed: Value =
+        serde_json::from_str(&sandbox.succeed("study --resume --json").out).unwrap();
+    assert_eq!(each(&resumed["runs"], "id"), json!([queue[1].id]));
 }
 
 #[test]
@@ -146,14 +180,4 @@ fn a_plan_runs_nothing_and_leaves_nothing_to_resume() {
     assert!(listed == 13 && out.contains("\nDownload  "), "{out}");
     sandbox.fail("study --resume", &["no study is unfinished"]);
     assert_eq!(sandbox.run("study --resume -r 2").status, Some(2));
-}
-
-#[test]
-fn the_device_card_defaults_to_no_software_adapter() {
-    let sandbox = Sandbox::new();
-    let card: Value = serde_json::from_str(&sandbox.succeed("device --json").out).unwrap();
-    assert_eq!(card["family"], "desktop");
-    let best = card["adapters"][0]["kind"].as_str().expect("the tests need a GPU adapter");
-    assert_eq!(card["default_adapter"], if best == "software" { Value::Null } else { json!(0) });
-    assert!(sandbox.succeed("device").out.contains("\ngpu0: "));
 }

@@ -314,7 +314,11 @@ export type Error = {
 /**  Stable: a code is never renamed or reused. */
 export type ErrorCode = "cancelled" | "invalid_request" | 
 /**  A file or folder can't be read or written. */
-"storage" | "no_space" | "model_not_found" | "access_denied" | "download_failed" | 
+"storage" | 
+/**  The data folder can't be written at all. */
+"data_folder" | 
+/**  The saved processor and budgets can't be read, until they are set anew. */
+"damaged_preferences" | "no_space" | "model_not_found" | "access_denied" | "download_failed" | 
 /**  Ask the user, call `allow_metered` on a yes, and start the job again. */
 "metered" | "damaged_model" | "unsupported_model" | "context_full" | "no_gpu" | "out_of_memory" | "device_lost" | "timed_out" | "wrong_output" | 
 /**  A fault in Headroom itself. */
@@ -348,7 +352,6 @@ export type Filter = {
 	device?: string | null,
 	/**  Any part of the name and version, in any case. */
 	engine?: string | null,
-	offset?: number,
 	limit?: number | null,
 };
 
@@ -485,6 +488,7 @@ export type LeftOut = {
 	reason: string,
 };
 
+/**  What a model's plan can run into. */
 export type Limit = "gpu_budget" | "host_budget" | 
 /**  The largest piece that the GPU can bind. */
 "binding" | "storage";
@@ -999,7 +1003,7 @@ export type SlidingWindow = {
 };
 
 export type Speed = {
-	/**  Such as "tg128 @ d2048". */
+	/**  Such as "tg128 @ d2048", or "tg128 x 8" for several sequences. */
 	test: string,
 	tokens_per_second: number | null,
 	deviation: number | null,

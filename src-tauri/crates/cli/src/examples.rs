@@ -42,8 +42,9 @@ const EXAMPLES: &[(&str, &str)] = &[
 pub fn add_to(cli: Command) -> Command {
     let first_steps = FIRST_STEPS.into_iter().filter_map(|command| of(command).next());
     cli.after_help(section(first_steps)).mut_subcommands(|command| {
+        let own = command.get_after_help().map(|note| format!("{note}\n\n"));
         let examples = section(of(command.get_name()));
-        command.after_help(examples)
+        command.after_help(own.unwrap_or_default() + &examples)
     })
 }
 
@@ -69,13 +70,15 @@ mod tests {
         for command in Cli::command().get_subcommands() {
             assert!(of(command.get_name()).next().is_some(), "{}", command.get_name());
         }
+        let help = add_to(Cli::command()).find_subcommand_mut("bench").unwrap().render_help();
+        assert!(help.to_string().contains("FIRST-LAST*FACTOR.\n\nExamples:"), "{help}");
         for (line, _) in EXAMPLES {
             let typed = format!("headroom {}", line.split(" > ").next().unwrap());
             let pieces = typed.split('"').enumerate().flat_map(|(index, piece)| match index % 2 {
                 0 => piece.split_whitespace().collect(),
                 _ => vec![piece],
             });
-            let parsed = crate::args::parse(pieces.map(Into::into).collect());
+            let parsed = crate::parse(pieces.map(Into::into).collect());
             assert!(parsed.is_ok(), "{line}: {}", parsed.err().unwrap());
         }
     }

@@ -4,25 +4,27 @@ mod args;
 #[cfg(target_os = "linux")]
 mod bus_error;
 mod commands;
+mod context;
+mod ending;
 mod examples;
+mod interrupts;
 mod progress;
+mod spelling;
 mod terminal;
 
 use std::error::Error;
-use std::io;
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::Parser;
-use headroom_core::{ErrorCode, Headroom, Monitor};
+use clap::{CommandFactory, FromArgMatches, Parser};
+use headroom_core::Headroom;
 
-use crate::commands::{Command, Context};
+use crate::commands::Command;
+use crate::context::Context;
 use crate::progress::Bar;
 
 type Result<T = ()> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
-
-/// What a shell reports for a program that Ctrl-C ended.
-const INTERRUPTED: u8 = 130;
 
 /// How fast and how correctly language models run on this device.
 #[derive(Parser)]
@@ -35,52 +37,31 @@ struct Cli {
     trace: Option<PathBuf>,
 }
 
-#[tokio::main(flavor = "current_thread")]
+// The command runs on the main thread, and the worker listens for Ctrl-C.
+#[tokio::main(worker_threads = 1)]
 async fn main() -> ExitCode {
-    let cli = args::parse(std::env::args_os().collect()).unwrap_or_else(|usage| usage.exit());
+    let bar = Bar::new();
+    let cli = match parse(std::env::args_os().collect()) {
+        Ok(cli) => cli,
+        Err(usage) => return ending::of_usage(&usage, &bar),
+    };
     #[cfg(target_os = "linux")]
     bus_error::explain();
-    let bar = Bar::new();
     let outcome = run(cli, &bar).await;
     bar.clear();
-    let Err(error) = outcome else { return ExitCode::SUCCESS };
-    // A command names the file of any other such error.
-    if let Some(error) = error.downcast_ref::<io::Error>() {
-        // The reader has all it wants, as in `headroom run … | head`.
-        if error.kind() == io::ErrorKind::BrokenPipe {
-            return ExitCode::SUCCESS;
-        }
-        bar.note(&format!("error: can't write to standard output: {error}"));
-        return ExitCode::FAILURE;
-    }
-    if error
-        .downcast_ref()
-        .is_some_and(|error: &headroom_core::Error| error.code == ErrorCode::Cancelled)
-    {
-        bar.note("cancelled");
-        return ExitCode::from(INTERRUPTED);
-    }
-    bar.note(&format!("error: {error}"));
-    ExitCode::FAILURE
+    outcome.map_or_else(|error| ending::of_failure(&*error, &bar), |()| ExitCode::SUCCESS)
+}
+
+fn parse(words: Vec<OsString>) -> clap::error::Result<Cli> {
+    Cli::from_arg_matches(&spelling::parse(examples::add_to(Cli::command()), words)?)
 }
 
 async fn run(Cli { command, trace }: Cli, bar: &Bar) -> Result {
-    let shown = bar.clone();
-    let monitor = Monitor::new(move |progress| shown.show(&progress));
-    let interrupts = tokio::spawn(cancel_on_interrupt(monitor.clone())).abort_handle();
-    let context = Context { headroom: Headroom::open()?, monitor, bar: bar.clone(), interrupts };
+    let context = Context::new(Headroom::open()?, bar.clone());
     let outcome = command.run(&context).await;
     context.monitor.cancel();
     context.headroom.close().await;
     let Some(path) = trace else { return outcome };
-    let written = std::fs::write(&path, context.headroom.trace());
+    let written = std::fs::write(&path, headroom_core::export_trace());
     outcome.and(written.map_err(|error| format!("{}: {error}", path.display()).into()))
-}
-
-/// The first Ctrl-C lets the job clean up. The second does not wait for it.
-async fn cancel_on_interrupt(monitor: Monitor) -> io::Result<()> {
-    tokio::signal::ctrl_c().await?;
-    monitor.cancel();
-    tokio::signal::ctrl_c().await?;
-    std::process::exit(INTERRUPTED.into())
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use headroom_core::library::Transfer;
-use headroom_core::{Progress, Report, Stage};
+use headroom_core::{Monitor, Progress, Report, Stage};
 use indicatif::{HumanBytes, HumanDuration, ProgressBar, ProgressStyle};
 
 use crate::terminal::plain;
@@ -41,7 +41,13 @@ impl Bar {
         self.state().log_every_stage = true;
     }
 
-    pub fn show(&self, progress: &Progress) {
+    /// A new job's, which shows its progress here.
+    pub fn monitor(&self) -> Monitor {
+        let bar = self.clone();
+        Monitor::new(move |progress| bar.show(&progress))
+    }
+
+    fn show(&self, progress: &Progress) {
         let mut state = self.state();
         let label = plain(&progress.label).into_owned();
         if stderr().is_terminal() {

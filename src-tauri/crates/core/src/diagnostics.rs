@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::job::trace;
 use crate::results::{Filter, RunStatus, anonymous};
 use crate::{Headroom, Result};
 
@@ -16,13 +17,13 @@ impl Headroom {
             limit: Some(KEPT_FAILURES),
             ..Filter::default()
         };
-        let mut report: Value = serde_json::from_str(&self.trace()).unwrap_or(json!({}));
+        let mut report: Value = serde_json::from_str(&trace::export()).unwrap_or(json!({}));
         report["headroom"] = json!({
             "version": env!("CARGO_PKG_VERSION"),
             "device": part(self.device_card().await),
             "preferences": part(self.preferences()),
             "failures": part(self.results().list(&failed)),
-            "log": self.log_tail(),
+            "log": trace::lines(),
         });
         hide(&mut report, &self.library.tokens());
         format!("{report:#}")

@@ -29,6 +29,10 @@ pub enum ErrorCode {
     InvalidRequest,
     /// A file or folder can't be read or written.
     Storage,
+    /// The data folder can't be written at all.
+    DataFolder,
+    /// The saved processor and budgets can't be read, until they are set anew.
+    DamagedPreferences,
     NoSpace,
     ModelNotFound,
     AccessDenied,
@@ -52,20 +56,20 @@ impl Error {
         Self { code, message: message.to_string(), log: Vec::new() }
     }
 
+    /// Of a request, or a user's file, that can't be taken as it is.
+    pub(crate) fn invalid(message: impl Display) -> Self {
+        Self::new(ErrorCode::InvalidRequest, message)
+    }
+
     /// Of a failure to write `path`, which is the data folder or lies in it.
     pub(crate) fn in_data_folder(path: &Path, cause: std::io::Error) -> Self {
         use ErrorKind::{AlreadyExists, NotADirectory, PermissionDenied, ReadOnlyFilesystem};
         let fault = match cause.kind() {
-            PermissionDenied | ReadOnlyFilesystem => "it is read-only",
-            AlreadyExists | NotADirectory => "a file is in the way",
+            PermissionDenied | ReadOnlyFilesystem => "it is read-only. Make it writable",
+            AlreadyExists | NotADirectory => "a file is in the way. Move that",
             _ => return Self::from(cause).about(path.display()),
         };
-        let message = format!(
-            "can't keep data in {}: {fault}. Change that, or set HEADROOM_HOME to \
-             another folder",
-            path.display()
-        );
-        Self::new(ErrorCode::Storage, message)
+        Self::new(ErrorCode::DataFolder, format!("can't keep data in {}: {fault}", path.display()))
     }
 
     /// Names the file or model that the failure concerns.

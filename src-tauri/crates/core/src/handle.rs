@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
+use crate::job::{Backends, Worker};
 use crate::library::{HubSettings, Library};
-use crate::worker::{Backends, Worker};
 use crate::{Error, ErrorCode, Result};
 
 /// The app's bundle identifier, by which Tauri names the local data folder.
@@ -13,7 +13,7 @@ pub struct Headroom {
     home: PathBuf,
     pub(crate) library: Library,
     pub(crate) worker: Worker,
-    pub(crate) surveys: crate::budgets::Surveys,
+    pub(crate) surveys: crate::device::Surveys,
     pub(crate) desk: std::sync::Arc<crate::study::Desk>,
     /// How long a study's run may be silent.
     pub(crate) patience: std::time::Duration,
@@ -32,7 +32,7 @@ impl Headroom {
 
     /// Keeps its data in `home`, which is made when first written to.
     pub fn at(home: PathBuf) -> Result<Self> {
-        crate::trace::start();
+        crate::job::trace::start();
         let library = Library::new(&home, HubSettings::from_env());
         let headroom = Self {
             library,

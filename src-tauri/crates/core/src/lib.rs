@@ -1,24 +1,28 @@
 //! The one API behind the window and the command line.
+//!
+//! Each module adds its own methods to [`Headroom`]. Apart from that handle, a module uses only
+//! those before it:
+//!
+//! - `error`, `files`, `target`, `preferences`
+//! - `job`, `library`, `model`
+//! - `device`, `timing`, `results`
+//! - `fit`
+//! - `generate`, `bench`
+//! - `batch`, `study`, `diagnostics`
 
 mod batch;
 mod bench;
-mod budgets;
-mod card;
-mod chat;
-mod conversations;
+mod device;
 mod diagnostics;
 mod error;
+mod files;
 mod fit;
-mod forecast;
 mod generate;
 mod handle;
+mod job;
 pub mod library;
-mod logits;
 mod model;
 mod preferences;
-mod progress;
-mod reference;
-mod replace;
 pub mod results;
 #[cfg(test)]
 #[allow(dead_code, reason = "the library's tests use the rest")]
@@ -26,27 +30,23 @@ pub mod results;
 mod server;
 mod study;
 mod target;
-mod thermal;
 mod timing;
-mod tokenize;
-mod trace;
-mod worker;
 
 pub use batch::{
     BatchRequest, BatchRow, BatchSummary, MAX_LIST_BYTES, Prompt, Tally, read_prompts,
 };
 pub use bench::{BenchRequest, BenchRow, Check, Phase};
-pub use budgets::{Capacity, Probe, Viewpoint};
-pub use card::DeviceCard;
-pub use chat::{ChatModel, ChatReady, ChatReply, ChatRequest, Exchange};
-pub use conversations::{ChatSettings, Conversation, ConversationTitle};
+pub use device::{Capacity, DeviceCard, Forecast, Probe, Viewpoint};
 pub use error::{Error, ErrorCode};
+pub use files::replace_file;
 pub use fit::{
-    CacheOffer, Fit, FitOptions, ImportedSpeed, Limit, Listing, MemoryPlan, ModelFit, ModelFits,
+    CacheOffer, Fit, FitOptions, ImportedSpeed, Listing, MemoryPlan, ModelFit, ModelFits,
     Recommendation, Trial, VariantFit, Verdict,
 };
-pub use forecast::Forecast;
-pub use generate::{Finish, GenerateRequest, Generated, Generation, Reply};
+pub use generate::{
+    ChatModel, ChatReady, ChatReply, ChatRequest, ChatSettings, Conversation, ConversationTitle,
+    Exchange, Finish, GenerateRequest, Generated, Generation, LogitsRequest, Reply,
+};
 pub use handle::Headroom;
 pub use headroom_device::{
     Advice, Apple, Budgets, Family, Handset, Identity, Probed, Strategy, Tier, Vitals, is_metered,
@@ -57,16 +57,15 @@ pub use headroom_engine::{
     Sampling,
 };
 pub use headroom_text::{EncodeOptions, MAX_TEXT_BYTES};
-pub use logits::LogitsRequest;
+pub use job::trace::export as export_trace;
+pub use job::{Measurement, Monitor, Progress, Stage, Test};
 pub use model::ModelInfo;
-pub use preferences::{Preferences, Processor};
-pub use progress::{Monitor, Progress, Stage};
-pub use replace::replace_file;
+pub use preferences::{Limit, Lowered, Preferences, Processor};
 pub use study::{
-    Agreement, Choice, LeftOut, Lowered, Queued, STARTER_MODEL, Selection, Skipped, Studied,
-    StudyOptions, StudyPhase, StudyPlan, StudyResult, StudyState,
+    Choice, LeftOut, Queued, STARTER_MODEL, Selection, Studied, StudyOptions, StudyPhase,
+    StudyPlan, StudyResult, StudyState,
 };
 pub use target::{Device, Target};
-pub use timing::{Measurement, Method, Test};
+pub use timing::Method;
 
 pub type Result<T> = std::result::Result<T, Error>;

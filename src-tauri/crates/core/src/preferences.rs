@@ -1,10 +1,11 @@
 //! What the user chose for this device, kept between launches.
 
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use crate::files::write_json;
 use crate::{AdapterInfo, Device, Error, ErrorCode, Headroom, Result};
 
 const FILE: &str = "device.json";
@@ -20,7 +21,26 @@ pub struct Preferences {
     pub host_mib: Option<u32>,
     /// The budgets that fell after a kill.
     #[serde(default)]
-    pub lowered: Vec<crate::Lowered>,
+    pub lowered: Vec<Lowered>,
+}
+
+/// A budget that fell after a kill.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, specta::Type)]
+pub struct Lowered {
+    pub limit: Limit,
+    pub mib: u32,
+    pub reason: String,
+}
+
+/// What a model's plan can run into.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, specta::Type)]
+#[serde(rename_all = "snake_case")]
+pub enum Limit {
+    GpuBudget,
+    HostBudget,
+    /// The largest piece that the GPU can bind.
+    Binding,
+    Storage,
 }
 
 /// A GPU goes by its name, since its number changes when another is plugged in.
@@ -54,8 +74,8 @@ impl Preferences {
     pub(crate) fn read(home: &Path) -> Result<Self> {
         let path = home.join(FILE);
         let unreadable = |cause: &dyn std::fmt::Display| {
-            let fault = format!("{cause}. Start afresh with: headroom device --reset");
-            Error::new(ErrorCode::Storage, fault).about(path.display())
+            let fault = format!("{cause}. Reset the memory budgets to start afresh");
+            Error::new(ErrorCode::DamagedPreferences, fault).about(path.display())
         };
         match std::fs::read_to_string(&path) {
             Ok(text) => serde_json::from_str(text.trim_start_matches('\u{feff}'))
@@ -96,11 +116,4 @@ impl Headroom {
         write_json(&self.home().join(FILE), &Stored { version: VERSION, preferences })
             .map_err(|cause| Error::in_data_folder(self.home(), cause))
     }
-}
-
-/// A reader sees the old file or the new one, never a part.
-pub(crate) fn write_json(path: &Path, value: &impl Serialize) -> std::io::Result<()> {
-    let folder = path.parent().unwrap_or(Path::new(""));
-    std::fs::create_dir_all(folder)?;
-    crate::replace_file(path, |file| file.write_all(&serde_json::to_vec_pretty(value)?))
 }

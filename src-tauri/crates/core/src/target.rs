@@ -56,7 +56,7 @@ impl FromStr for Device {
             "gpu" => Some(Self::Gpu(0)),
             _ => name.strip_prefix("gpu").and_then(|index| index.parse().ok()).map(Self::Gpu),
         };
-        device.ok_or_else(|| Error::new(ErrorCode::InvalidRequest, "use auto, cpu, gpu or gpuN"))
+        device.ok_or_else(|| Error::invalid("use auto, cpu, gpu or gpuN"))
     }
 }
 

@@ -1,6 +1,4 @@
-use std::fs::File;
-use std::io::{Read, stdin};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::value_parser;
 use headroom_core::{
@@ -9,8 +7,8 @@ use headroom_core::{
 use serde::Serialize;
 
 use super::generation::{GenerationArgs, placement, seed_note, tokens_at};
-use super::{Context, Sender};
 use crate::Result;
+use crate::context::{Context, Sender};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -44,7 +42,9 @@ struct Record<'a> {
 }
 
 pub async fn run(args: Args, context: &Context) -> Result {
-    let prompts = read(args.file.clone(), context).await?;
+    let prompts = context
+        .read(&args.file, MAX_LIST_BYTES, |name, list| Ok(read_prompts(name, list)?))
+        .await?;
     let reply = args.generation.reply();
     let request = BatchRequest {
         model: args.model,
@@ -73,24 +73,6 @@ pub async fn run(args: Args, context: &Context) -> Result {
     let (figures, seed) = (figures(prompts.len(), &summary), seed_note(&reply.sampling));
     context.bar.note(&format!("{figures}; context {}{full}{seed}", summary.context));
     Ok(())
-}
-
-/// On its own thread, so that Ctrl-C is heard while standard input stays open.
-async fn read(path: PathBuf, context: &Context) -> Result<Vec<Prompt>> {
-    let (send, list) = tokio::sync::oneshot::channel();
-    std::thread::spawn(move || {
-        let list = read_list(&path).map_err(|error| format!("{}: {error}", path.display()));
-        _ = send.send(list);
-    });
-    Ok(context.monitor.unless_cancelled(list).await???)
-}
-
-fn read_list(path: &Path) -> Result<Vec<Prompt>> {
-    let source: Box<dyn Read> =
-        if path == "-" { Box::new(stdin()) } else { Box::new(File::open(path)?) };
-    let mut bytes = Vec::new();
-    source.take(MAX_LIST_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-    Ok(read_prompts(path, &bytes)?)
 }
 
 fn figures(rows: usize, summary: &BatchSummary) -> String {

@@ -1,7 +1,7 @@
 use clap::CommandFactory;
 use clap_complete::Shell;
 
-use super::Context;
+use crate::context::Context;
 use crate::{Cli, Result};
 
 #[derive(clap::Args)]

@@ -1,13 +1,12 @@
 use headroom_core::results::word;
-use headroom_core::{
-    AdapterInfo, Apple, Capacity, Device, DeviceCard, Family, Preferences, Processor,
-};
+use headroom_core::{Apple, Capacity, Device, DeviceCard, Family, Preferences, Processor};
 use indicatif::HumanBytes;
 use serde::Serialize;
 
-use super::Context;
+use super::facts::{Fact, budgets, table, title};
 use crate::Result;
 use crate::args::ViewpointArgs;
+use crate::context::Context;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -37,9 +36,6 @@ struct Json<'a, Card> {
     #[serde(flatten)]
     capacity: &'a Capacity,
 }
-
-/// A name, and its value if that is known.
-pub type Fact = (&'static str, Option<String>);
 
 pub async fn run(args: Args, context: &Context) -> Result {
     remember(&args, context).await?;
@@ -120,20 +116,6 @@ fn apple(apple: Apple) -> Vec<Fact> {
     ]
 }
 
-pub fn budgets(Capacity { tier, budget, .. }: &Capacity) -> Vec<Fact> {
-    vec![
-        ("Tier", Some(word(tier))),
-        ("Memory", Some(word(budget.strategy))),
-        ("GPU budget", Some(format!("{} MiB. {}", budget.gpu_mib, budget.gpu_source))),
-        ("Host budget", Some(format!("{} MiB. {}", budget.host_mib, budget.host_source))),
-    ]
-}
-
-pub fn table(facts: Vec<Fact>) -> String {
-    let line = |(name, value): Fact| format!("{name:16}{}", value.as_deref().unwrap_or("unknown"));
-    facts.into_iter().map(line).collect::<Vec<_>>().join("\n")
-}
-
 fn family(family: Family) -> Fact {
     ("Family", Some(word(family)))
 }
@@ -144,8 +126,4 @@ fn size(bytes: Option<u64>) -> Option<String> {
 
 fn yes_or_no(fact: Option<bool>) -> Option<String> {
     fact.map(|fact| if fact { "yes" } else { "no" }.to_owned())
-}
-
-pub fn title(gpu: &AdapterInfo) -> String {
-    format!("{} ({}, {})", gpu.name, word(gpu.kind), gpu.backend)
 }

@@ -1,11 +1,11 @@
 use headroom_core::results::word;
-use headroom_core::{CacheOffer, Fit, Forecast, ImportedSpeed, ModelFit, Trial, Verdict};
+use headroom_core::{CacheOffer, Fit, Forecast, ModelFit, Trial, Verdict};
 use serde::Serialize;
 
-use super::Context;
-use super::device::{Fact, budgets, table};
+use super::facts::{Fact, budgets, imported, table};
 use crate::Result;
 use crate::args::{FitArgs, ViewpointArgs};
+use crate::context::Context;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -90,10 +90,6 @@ fn speed(Forecast { tokens_per_second, corrected_by }: Forecast) -> String {
         runs => format!(", corrected by {runs} runs"),
     };
     format!("about {tokens_per_second:.0} tokens/s of decode{runs}")
-}
-
-pub fn imported(ImportedSpeed { tokens_per_second, device, .. }: &ImportedSpeed) -> String {
-    format!("{tokens_per_second:.1} tokens/s measured on {device}")
 }
 
 fn mebibytes(bytes: u64) -> String {

@@ -5,9 +5,9 @@ use std::io::{Write, stdout};
 use clap::value_parser;
 use headroom_core::{Reply, Report, Sampling};
 
-use super::{Context, Sender};
 use crate::Result;
 use crate::args::{FitArgs, TargetArgs};
+use crate::context::{Context, Sender};
 use crate::terminal::plain;
 
 #[derive(clap::Args)]

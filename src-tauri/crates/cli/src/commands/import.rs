@@ -3,8 +3,8 @@ use std::path::PathBuf;
 use headroom_core::library::{ImportMode, ImportReport, ImportSource, find_in_other_apps};
 use headroom_core::{Error, ErrorCode};
 
-use super::Context;
 use crate::Result;
+use crate::context::Context;
 
 #[derive(clap::Args)]
 pub struct Args {

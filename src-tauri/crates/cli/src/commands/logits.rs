@@ -3,16 +3,19 @@ use std::path::{Path, PathBuf};
 
 use headroom_core::{Error, LogitsRequest};
 
-use super::Context;
 use crate::Result;
 use crate::args::TargetArgs;
+use crate::context::Context;
+
+/// Room for the longest context.
+const MAX_IDS_BYTES: usize = 16 << 20;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// A GGUF file, or owner/repo[:QUANT]
     #[arg(short, long)]
     model: String,
-    /// Token ids, split by white space
+    /// Token ids, split by white space; - is standard input
     #[arg(long, value_name = "FILE")]
     ids: PathBuf,
     /// Gets a row of little-endian f32 logits for each token
@@ -26,7 +29,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, context: &Context) -> Result {
-    let tokens = read_ids(&args.ids).map_err(|error| format!("{}: {error}", args.ids.display()))?;
+    let tokens = context.read(&args.ids, MAX_IDS_BYTES, ids_in).await?;
     let target = args.target.target();
     let request = LogitsRequest { model: args.model, target, tokens, chunk: args.ubatch_size };
 
@@ -51,8 +54,11 @@ pub async fn run(args: Args, context: &Context) -> Result {
     Ok(())
 }
 
-fn read_ids(path: &Path) -> Result<Vec<u32>> {
-    let text = std::fs::read_to_string(path)?;
+fn ids_in(_: &Path, bytes: &[u8]) -> Result<Vec<u32>> {
+    if bytes.len() > MAX_IDS_BYTES {
+        return Err(format!("it is over {} MiB. Give fewer ids", MAX_IDS_BYTES >> 20).into());
+    }
+    let text = String::from_utf8_lossy(bytes);
     let id = |word: &str| {
         let shown = || word.chars().take(24).collect::<String>();
         word.parse().map_err(|_| format!("{:?} is no token id. Split ids by white space", shown()))

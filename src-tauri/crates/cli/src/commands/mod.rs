@@ -3,6 +3,7 @@ mod bench;
 mod chat;
 mod completions;
 mod device;
+mod facts;
 mod fit;
 mod generation;
 mod import;
@@ -15,15 +16,10 @@ mod run;
 mod study;
 mod tokenize;
 
-use std::io::{Write, stdout};
-
 use clap::Subcommand;
-use headroom_core::{Headroom, Monitor};
-use tokio::sync::mpsc::{UnboundedSender as Sender, unbounded_channel};
 
 use crate::Result;
-use crate::progress::Bar;
-use crate::terminal::plain;
+use crate::context::Context;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -78,43 +74,5 @@ impl Command {
             Self::Tokenize(args) => tokenize::run(args, context).await,
             Self::Completions(args) => completions::run(args, context),
         }
-    }
-}
-
-/// What every command gets.
-#[derive(Clone)]
-pub struct Context {
-    pub headroom: Headroom,
-    /// Shows progress on `bar`, and is cancelled by Ctrl-C.
-    pub monitor: Monitor,
-    pub bar: Bar,
-    /// The task that has Ctrl-C cancel `monitor`.
-    pub interrupts: tokio::task::AbortHandle,
-}
-
-impl Context {
-    /// Runs `job` and shows what it sends, so that the engine thread never waits for a terminal.
-    /// If showing fails, the job is cancelled.
-    async fn stream<Item, T, Job: Future<Output = headroom_core::Result<T>>>(
-        &self,
-        job: impl FnOnce(Sender<Item>) -> Job,
-        mut show: impl FnMut(Item) -> Result,
-    ) -> Result<T> {
-        let (sender, mut items) = unbounded_channel();
-        let drain = async {
-            while let Some(item) = items.recv().await {
-                show(item).inspect_err(|_| self.monitor.cancel())?;
-            }
-            Result::Ok(())
-        };
-        let (outcome, shown) = tokio::join!(job(sender), drain);
-        shown?;
-        Ok(outcome?)
-    }
-
-    /// Writes a result and a newline to standard output.
-    pub fn print(&self, text: &str) -> Result {
-        self.bar.clear();
-        Ok(writeln!(stdout(), "{}", plain(text))?)
     }
 }

@@ -3,10 +3,10 @@ use headroom_core::results::word;
 use headroom_core::{FitOptions, Listing, VariantFit, Verdict};
 use indicatif::HumanBytes;
 
-use super::Context;
-use super::device::{Fact, budgets, table};
+use super::facts::{Fact, budgets, imported, table};
 use crate::Result;
 use crate::args::ViewpointArgs;
+use crate::context::Context;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -90,7 +90,7 @@ fn describe(Found { listing, storage }: &Found, all: bool) -> String {
 fn cells(VariantFit { model, bytes, stored, fit, imported_speed }: &VariantFit) -> [String; 7] {
     let mebibytes = |bytes: u64| bytes.div_ceil(1 << 20).to_string();
     let why = (fit.verdict == Verdict::Unsupported).then_some(&*fit.reason);
-    let imported = imported_speed.as_ref().map(super::fit::imported);
+    let imported = imported_speed.as_ref().map(imported);
     [
         model.clone(),
         mebibytes(*bytes),

@@ -1,5 +1,5 @@
-use super::Context;
 use crate::Result;
+use crate::context::Context;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -1,14 +1,14 @@
-use std::fs::File;
-use std::io::{BufWriter, IsTerminal, Write, stdout};
+use std::io::{BufWriter, Write, stdout};
 use std::path::{Path, PathBuf};
 
 use clap::{Subcommand, ValueEnum};
+use headroom_core::ErrorCode;
 use headroom_core::results::{ExportFormat, Filter, Imported, RunStatus, RunSummary, Store};
 use serde::Deserialize;
 use serde::de::value::{self, StrDeserializer};
 
-use super::Context;
 use crate::Result;
+use crate::context::{Context, open};
 use crate::terminal::plain;
 
 /// Enough of an id to tell a million runs apart.
@@ -35,7 +35,10 @@ enum Action {
         choice: Choice,
     },
     /// Add another device's JSON export, or llama-bench's JSON, JSONL or CSV
-    Import { file: PathBuf },
+    Import {
+        /// The file, or - for standard input
+        file: PathBuf,
+    },
     /// Delete runs for good
     Rm {
         /// Each a run's id, or the start of it that the list shows
@@ -101,19 +104,20 @@ impl Choice {
     fn filter(self) -> Filter {
         let Self { model, device, engine, status, study, imported, local, limit } = self;
         let imported = (imported || local).then_some(imported);
-        Filter { model, device, engine, status, study, imported, limit, ..Filter::default() }
+        Filter { model, device, engine, status, study, imported, limit, id: None }
     }
 }
 
 pub fn run(args: Args, context: &Context) -> Result {
+    // SQLite undoes a write that was cut short.
+    context.end_at_first_interrupt();
     let store = context.headroom.results();
     match args.action.unwrap_or(Action::List(args.list)) {
         Action::List(List { json: false, choice }) => list(&store.list(&choice.filter())?, context),
-        Action::List(List { choice, .. }) => export(&store, choice, Format::Json, context),
-        Action::Export { format, choice } => export(&store, choice, format, context),
+        Action::List(List { choice, .. }) => export(&store, choice, Format::Json),
+        Action::Export { format, choice } => export(&store, choice, format),
         Action::Import { file } => {
-            let Imported { added, updated, known } =
-                import(&store, &file).map_err(|error| error.about(file.display()))?;
+            let Imported { added, updated, known } = import(&store, &file)?;
             context
                 .print(&format!("Runs added: {added}. Updated: {updated}. Already here: {known}."))
         }
@@ -146,22 +150,22 @@ fn whole_ids(starts: &[String], ids: &[String]) -> Result<Vec<String>> {
     Ok(starts.iter().map(whole).collect::<std::result::Result<_, _>>()?)
 }
 
-fn import(store: &Store, path: &Path) -> headroom_core::Result<Imported> {
-    let file = File::open(path)?;
-    store.import(&file, Some(file.metadata()?.len()))
+fn import(store: &Store, path: &Path) -> Result<Imported> {
+    let (file, size) = open(path).map_err(|error| format!("{}: {error}", path.display()))?;
+    let blame = |error: headroom_core::Error| match error.code {
+        ErrorCode::InvalidRequest => error.about(path.display()),
+        _ => error,
+    };
+    Ok(store.import(file, size).map_err(blame)?)
 }
 
-fn export(store: &Store, choice: Choice, format: Format, context: &Context) -> Result {
+/// No export holds a control character, so it is safe on a terminal as it is.
+fn export(store: &Store, choice: Choice, format: Format) -> Result {
     let format = match format {
         Format::Json => ExportFormat::Json,
         Format::Csv => ExportFormat::Csv,
         Format::Md => ExportFormat::Md,
     };
-    if stdout().is_terminal() {
-        let mut text = Vec::new();
-        store.export(&choice.filter(), format, &mut text)??;
-        return context.print(String::from_utf8(text)?.trim_end());
-    }
     store.export(&choice.filter(), format, stdout().lock())??;
     Ok(())
 }

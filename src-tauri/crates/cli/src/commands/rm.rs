@@ -1,8 +1,8 @@
 use headroom_core::Error;
 use indicatif::HumanBytes;
 
-use super::Context;
 use crate::Result;
+use crate::context::Context;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -1,8 +1,8 @@
 use headroom_core::{Finish, GenerateRequest, Generated, Sampling};
 
-use super::Context;
 use super::generation::{GenerationArgs, placement, seed_note, show_reply, tokens_at};
 use crate::Result;
+use crate::context::{Context, Sender};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,7 +30,7 @@ pub async fn run(args: Args, context: &Context) -> Result {
         force: args.generation.force,
         reply,
     };
-    let job = |send: super::Sender<String>| {
+    let job = |send: Sender<String>| {
         context.headroom.generate(request, &context.monitor, move |text| _ = send.send(text.into()))
     };
     let generated = show_reply(context, job).await?;

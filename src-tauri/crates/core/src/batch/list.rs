@@ -3,38 +3,30 @@
 use std::fmt::Display;
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::table;
-use crate::{Error, ErrorCode, Result};
+use super::{Prompt, table};
+use crate::{Error, Result};
 
 pub const MAX_LIST_BYTES: usize = 64 << 20;
 const MAX_PROMPTS: usize = 1_000_000;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, specta::Type)]
-pub struct Prompt {
-    /// Where it starts in its list, from 1.
-    pub line: u32,
-    pub text: String,
-    /// The list's own name for it.
-    #[serde(skip)]
-    pub id: Option<Value>,
-}
-
 /// `name` is the file's, whose extension tells a table without a header from plain lines.
 pub fn read_prompts(name: &Path, bytes: &[u8]) -> Result<Vec<Prompt>> {
     if bytes.len() > MAX_LIST_BYTES {
-        return Err(invalid(format!("the list is over {} MiB. Split it", MAX_LIST_BYTES >> 20)));
+        return Err(Error::invalid(format!(
+            "the list is over {} MiB. Split it",
+            MAX_LIST_BYTES >> 20
+        )));
     }
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     if malformed || text.contains('\0') {
-        return Err(invalid("this is not UTF-8 text. Save the list as UTF-8"));
+        return Err(Error::invalid("this is not UTF-8 text. Save the list as UTF-8"));
     }
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     if text.lines().filter(|line| !line.is_empty()).count() > MAX_PROMPTS {
-        return Err(invalid(format!("the list has over {MAX_PROMPTS} lines. Split it")));
+        return Err(Error::invalid(format!("the list has over {MAX_PROMPTS} lines. Split it")));
     }
     let extension = name.extension().unwrap_or_default().to_string_lossy().to_lowercase();
     let prompts = match &*extension {
@@ -45,13 +37,9 @@ pub fn read_prompts(name: &Path, bytes: &[u8]) -> Result<Vec<Prompt>> {
         _ => lines(&text),
     };
     if prompts.is_empty() {
-        return Err(invalid("there are no prompts. Give one a line"));
+        return Err(Error::invalid("there are no prompts. Give one a line"));
     }
     Ok(prompts)
-}
-
-pub(super) fn invalid(fault: impl Display) -> Error {
-    Error::new(ErrorCode::InvalidRequest, fault)
 }
 
 fn lines(text: &str) -> Vec<Prompt> {
@@ -68,13 +56,13 @@ fn opens_as_json(text: &str) -> bool {
 
 fn json(text: &str) -> Result<Vec<Prompt>> {
     let fault = |line, cause: &dyn Display| {
-        invalid(format!("line {line}: {cause}. Give one {{\"prompt\": \"…\"}} a line"))
+        Error::invalid(format!("line {line}: {cause}. Give one {{\"prompt\": \"…\"}} a line"))
     };
     let items: Vec<&RawValue> = serde_json::from_str(text)
         .or_else(|_| serde_json::Deserializer::from_str(text).into_iter().collect())
         .map_err(|error| fault(error.line() as u32, &error))?;
     if items.len() > MAX_PROMPTS {
-        return Err(invalid(format!("the list has over {MAX_PROMPTS} prompts. Split it")));
+        return Err(Error::invalid(format!("the list has over {MAX_PROMPTS} prompts. Split it")));
     }
     let (mut line, mut counted) = (1, 0);
     let prompt = |item: &RawValue| {

@@ -8,22 +8,31 @@ mod table;
 use std::collections::BTreeMap;
 
 use headroom_engine::Settings;
-pub use list::{MAX_LIST_BYTES, Prompt, read_prompts};
+pub use list::{MAX_LIST_BYTES, read_prompts};
 use pass::Row;
 pub use pass::Tally;
 use serde::{Deserialize, Serialize};
 
 use crate::fit::Room;
 use crate::generate::{Draft, Prompter, check_prompt};
-use crate::worker::Backends;
+use crate::job::Backends;
 use crate::{
-    Error, ErrorCode, Finish, FitOptions, Headroom, Monitor, Reply, Report, Result, Stage, Target,
-    fit, model,
+    Error, Finish, FitOptions, Headroom, Monitor, Reply, Report, Result, Stage, Target, model,
 };
 
 /// A GPU's step costs about the same for any number of rows up to this.
 const DEFAULT_PARALLEL: u32 = 32;
 const MAX_PARALLEL: u32 = 256;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, specta::Type)]
+pub struct Prompt {
+    /// Where it starts in its list, from 1.
+    pub line: u32,
+    pub text: String,
+    /// The list's own name for it.
+    #[serde(skip)]
+    pub id: Option<serde_json::Value>,
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize, specta::Type)]
 pub struct BatchRequest {
@@ -84,7 +93,7 @@ impl Headroom {
         request.reply.validate()?;
         if let Some(asked) = request.parallel.filter(|asked| !(1..=MAX_PARALLEL).contains(asked)) {
             let fault = format!("the rows at a time must be from 1 to {MAX_PARALLEL}, not {asked}");
-            return Err(Error::new(ErrorCode::InvalidRequest, fault));
+            return Err(Error::invalid(fault));
         }
         let (path, monitor) = (self.locate(&request.model, monitor).await?, monitor.clone());
         let job = move |backends: &mut Backends| {
@@ -113,8 +122,8 @@ fn run(
 ) -> Result<BatchSummary> {
     let BatchRequest { target, prompts, reply, options, .. } = request;
     let prompter = Prompter::new(model, request.raw)?;
-    let alone = fit::admit(backends, target, model, *options, request.force)?;
     let room = Room::find(backends, target)?;
+    let alone = room.admit(model, *options, request.force)?;
     let mut waiting = Vec::with_capacity(prompts.len());
     for (index, Prompt { line, text, .. }) in (0..).zip(prompts) {
         monitor.check()?;

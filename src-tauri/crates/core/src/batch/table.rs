@@ -1,7 +1,7 @@
 //! Prompts as a spreadsheet saves them: the column named `prompt`, or the only column.
 
-use super::list::{Prompt, invalid};
-use crate::Result;
+use super::Prompt;
+use crate::{Error, Result};
 
 const SEPARATORS: [u8; 3] = *b",;\t";
 /// How far down a header may be, under titles.
@@ -26,10 +26,11 @@ impl Row {
     fn prompt(&self, column: usize, id: Option<usize>) -> Result<Prompt> {
         if self.cells.last().is_some_and(|cell| cell.ends_with(END)) {
             let line = self.line;
-            return Err(invalid(format!("line {line}: a quote is never closed. Close it")));
+            return Err(Error::invalid(format!("line {line}: a quote is never closed. Close it")));
         }
         let cell = |column: usize| self.cells.get(column).filter(|cell| !cell.is_empty()).cloned();
-        let empty = || invalid(format!("line {}: the prompt is empty. Give some text", self.line));
+        let empty =
+            || Error::invalid(format!("line {}: the prompt is empty. Give some text", self.line));
         let (text, id) = (cell(column).ok_or_else(empty)?, id.and_then(cell));
         Ok(Prompt { line: self.line, text, id: id.map(Into::into) })
     }
@@ -56,7 +57,9 @@ pub(super) fn read(text: &str) -> Result<Vec<Prompt>> {
     let is_wide = |rows: &Vec<Row>| rows.iter().all(|row| row.cells.len() > 1);
     let only = readings.iter().find(|rows| is_one_column(rows) || is_wide(rows));
     let rows = only.filter(is_one_column).ok_or_else(|| {
-        invalid("the table has several columns. Add a header that names one of them \"prompt\"")
+        Error::invalid(
+            "the table has several columns. Add a header that names one of them \"prompt\"",
+        )
     })?;
     rows.iter().map(|row| row.prompt(row.filled().next().unwrap_or(0), None)).collect()
 }
@@ -69,7 +72,7 @@ fn under_header(rows: &[Row]) -> Option<Result<Vec<Prompt>>> {
         if row.filled().any(|column| column >= width) {
             let advice = "Put a prompt that holds the separator in quotes";
             let line = row.line;
-            return Err(invalid(format!(
+            return Err(Error::invalid(format!(
                 "line {line}: there are more cells than columns. {advice}"
             )));
         }

@@ -10,12 +10,14 @@ use std::time::{Duration, Instant, SystemTime};
 pub use check::{Check, Phase};
 use headroom_engine::{Backend, Model, Settings};
 
-use crate::reference::Reference;
+use crate::device::forecast;
+use crate::fit::layers_without_gpu;
+use crate::job::Backends;
+use crate::timing::Reference;
 use crate::timing::Track;
-use crate::worker::Backends;
 use crate::{
-    AdapterInfo, Cache, Device, Error, ErrorCode, Headroom, Measurement, Method, ModelInfo,
-    Monitor, Profile, Report, Result, Stage, Target, Test, forecast, model,
+    AdapterInfo, Cache, Device, Headroom, Measurement, Method, ModelInfo, Monitor, Profile, Report,
+    Result, Stage, Target, Test, model,
 };
 
 #[derive(Clone, Debug)]
@@ -70,9 +72,7 @@ impl Headroom {
             let backend = if on_cpu { Backend::Cpu } else { backends.get(&request.target)? };
             let offloads = request.gpu_layers > Some(0) && request.target.device == Device::Auto;
             if offloads && matches!(backend, Backend::Cpu) {
-                let fault =
-                    "-ngl asks for a GPU, and there is no real one. Leave it out, or give --device";
-                return Err(Error::new(ErrorCode::NoGpu, fault));
+                return Err(layers_without_gpu());
             }
             let learn_from = |row: BenchRow| {
                 if request.sequences == 1 {

@@ -10,7 +10,6 @@ use headroom_engine::spec::{Matrix, ModelSpec};
 use headroom_engine::{Memory, Settings};
 
 use super::MemoryPlan;
-use super::verdict::Site;
 use crate::{Budgets, Cache, Strategy};
 
 /// The program itself, and the compiler of its kernels.
@@ -40,13 +39,13 @@ pub(super) struct Sizer {
 }
 
 impl Sizer {
-    pub fn new(spec: ModelSpec, site: &Site) -> Self {
+    pub fn new(spec: ModelSpec, gpu: Option<GpuShape>) -> Self {
         let matrices = [spec.products(&spec.layers, true), spec.tables().collect()].concat();
         let sum = |size: fn(&Matrix) -> u64| matrices.iter().map(size).sum::<u64>() as f64;
         Self {
             weights: sum(Matrix::weights),
             bytes: sum(Matrix::bytes),
-            gpu: site.survey.gpu.clone(),
+            gpu,
             sequences: 1,
             footprints: RefCell::default(),
             work: RefCell::default(),

@@ -2,20 +2,9 @@
 
 use std::collections::HashMap;
 
-use serde::{Deserialize, Serialize};
-
+use super::ImportedSpeed;
 use crate::results::{Filter, Run, RunModel, RunStatus, word};
 use crate::{Handset, Headroom, Viewpoint};
-
-/// A decode rate at depth 0, from the newest imported run whose output was right.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, specta::Type)]
-pub struct ImportedSpeed {
-    pub tokens_per_second: f64,
-    /// Its model and back end, such as "iPhone15,2 (Metal)".
-    pub device: String,
-    /// The run's id.
-    pub run: String,
-}
 
 /// By `name:variant` in lower case.
 #[derive(Default)]
@@ -40,10 +29,8 @@ impl ImportedSpeeds {
     }
 }
 
-/// Only a repository holds several variants.
-fn key(RunModel { name, variant, .. }: &RunModel) -> String {
-    let variant = variant.as_deref().filter(|_| name.contains('/'));
-    format!("{name}:{}", variant.unwrap_or_default()).to_lowercase()
+fn key(model: &RunModel) -> String {
+    model.library_name().to_lowercase()
 }
 
 fn speed_of(run: &Run, handset: Handset) -> Option<ImportedSpeed> {

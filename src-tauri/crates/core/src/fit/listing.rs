@@ -6,10 +6,10 @@ use headroom_engine::standin::StandIn;
 use headroom_gguf::TensorType;
 use serde::{Deserialize, Serialize};
 
-use super::candidate::{Candidate, Sizer};
-use super::recommend::{Recommendation, bits, recommend};
+use super::candidate::Candidate;
+use super::recommend::{Recommendation, recommend};
 use super::verdict::Site;
-use super::{Fit, FitOptions, ImportedSpeed, Verdict};
+use super::{Fit, FitOptions, ModelFits, VariantFit, Verdict};
 use crate::library::{Catalogue, CatalogueModel, CatalogueVariant, Inspection, ModelRef, Shape};
 use crate::{Capacity, Error, ErrorCode, Headroom, Monitor, Result, Viewpoint};
 
@@ -22,30 +22,6 @@ pub struct Listing {
     pub recommended: Option<Recommendation>,
     /// How long the catalogue's estimates took.
     pub seconds: f64,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, specta::Type)]
-pub struct ModelFits {
-    pub name: String,
-    /// Unknown for an architecture that Headroom can't run.
-    pub parameters: Option<u64>,
-    /// Smallest first.
-    pub variants: Vec<VariantFit>,
-    /// The largest of at most 8 bits that fits.
-    pub best_variant: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, specta::Type)]
-pub struct VariantFit {
-    /// What every command takes it by.
-    pub model: String,
-    pub bytes: u64,
-    pub stored: bool,
-    #[serde(flatten)]
-    pub fit: Fit,
-    /// Only when planning for another device.
-    #[serde(default)]
-    pub imported_speed: Option<ImportedSpeed>,
 }
 
 impl Headroom {
@@ -81,13 +57,21 @@ impl Headroom {
         let recommended = recommend(&catalogue);
         Ok(Listing { capacity: site.survey.capacity, catalogue, library, recommended, seconds })
     }
+
+    pub(super) async fn site(&self, viewpoint: &Viewpoint, monitor: &Monitor) -> Result<Site> {
+        let survey = self.survey(viewpoint).await?;
+        monitor.check()?;
+        let paces = self.paces(viewpoint, &survey, monitor).await?;
+        let here = viewpoint.handset.is_none().then(|| headroom_device::free_storage(self.home()));
+        Ok(Site { survey, paces, free_storage_bytes: here.flatten() })
+    }
 }
 
 pub(super) fn inspected(found: &Inspection, site: &Site, options: FitOptions) -> Result<Fit> {
     match ModelSpec::read(&found.header).map_err(Error::from) {
         Ok(spec) => {
             CacheTypes::from(options.cache).validate(&spec)?;
-            let sizer = Sizer::new(spec, site);
+            let sizer = site.sizer(spec);
             Ok(site.judge(&Candidate::exact(&sizer, found.bytes, found.storage_bytes), options))
         }
         Err(error) if error.code == ErrorCode::UnsupportedModel => {
@@ -102,7 +86,7 @@ pub(super) fn estimate(
     site: &Site,
     options: FitOptions,
 ) -> ModelFits {
-    let sizer = spec_of(model).map(|spec| Sizer::new(spec, site));
+    let sizer = spec_of(model).map(|spec| site.sizer(spec));
     let judge = |variant: &CatalogueVariant| {
         let fit = match &sizer {
             Err(error) => Fit::unsupported(&error.to_string(), true),
@@ -125,16 +109,10 @@ pub(super) fn estimate(
     fits
 }
 
-impl VariantFit {
-    fn new(model: String, bytes: u64, stored: bool, fit: Fit) -> Self {
-        Self { model, bytes, stored, fit, imported_speed: None }
-    }
-}
-
 impl ModelFits {
     fn choose_best(&mut self) {
         let fits = |variant: &&VariantFit| {
-            variant.fit.verdict == Verdict::Fits && bits(variant).is_some_and(|bits| bits <= 8)
+            variant.fit.verdict == Verdict::Fits && variant.bits().is_some_and(|bits| bits <= 8)
         };
         self.best_variant = self.variants.iter().rfind(fits).map(|variant| variant.model.clone());
     }

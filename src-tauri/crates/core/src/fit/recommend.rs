@@ -44,9 +44,9 @@ pub(super) fn recommend(catalogue: &[ModelFits]) -> Option<Recommendation> {
 
 /// A model that comes in nothing of 4 bits or more was trained in fewer.
 fn is_sound(model: &ModelFits, variant: &VariantFit) -> bool {
-    let is_native = model.variants.iter().all(|variant| bits(variant) < Some(4));
+    let is_native = model.variants.iter().all(|variant| variant.bits() < Some(4));
     let fit = &variant.fit;
-    bits(variant).is_some_and(|bits| is_native || bits >= 4)
+    variant.bits().is_some_and(|bits| is_native || bits >= 4)
         && fit.verdict == Verdict::Fits
         && fit.share.is_some_and(|share| share <= MOST_SHARE)
         && speed(variant).is_none_or(|speed| speed >= LEAST_TOKENS_PER_SECOND)
@@ -60,10 +60,4 @@ fn weights(variant: &VariantFit) -> f64 {
 fn speed(variant: &VariantFit) -> Option<f64> {
     let imported = variant.imported_speed.as_ref().map(|speed| speed.tokens_per_second);
     variant.fit.forecast.map(|forecast| forecast.tokens_per_second).or(imported)
-}
-
-/// The bits that a variant's name gives.
-pub(super) fn bits(variant: &VariantFit) -> Option<u32> {
-    let label = variant.model.rsplit(':').next()?.trim_start_matches("UD-");
-    label.split('_').next()?.trim_start_matches(char::is_alphabetic).parse().ok()
 }

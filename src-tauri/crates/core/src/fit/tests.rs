@@ -6,10 +6,14 @@ use headroom_gguf::TensorType;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
+use super::candidate::Candidate;
 use super::recommend::recommend;
+use super::verdict::Site;
 use super::*;
-use crate::forecast::{Pace, Paces};
-use crate::{Budgets, Strategy as Memory};
+use crate::device::Survey;
+use crate::device::forecast::{Pace, Paces};
+use crate::library::Catalogue;
+use crate::{Budgets, CacheType, Limit, Strategy as Memory};
 
 const LLAMA: &str = "unsloth/Llama-3.2-1B-Instruct-GGUF";
 
@@ -46,7 +50,7 @@ fn shaped(architecture: &'static str, layers: u32, width: u32) -> StandIn {
 }
 
 fn judge(site: &Site, stand_in: &StandIn, context: Option<u32>) -> Fit {
-    let sizer = Sizer::new(stand_in.spec().unwrap(), site);
+    let sizer = site.sizer(stand_in.spec().unwrap());
     let file_bytes = (sizer.weights * 4.5 / 8.0) as u64;
     site.judge(
         &Candidate::exact(&sizer, file_bytes, 0),

@@ -10,9 +10,9 @@ use headroom_engine::{Backend, Sampling};
 use headroom_text::Tokenizer;
 use serde::{Deserialize, Serialize};
 
-use super::{FitOptions, admit};
+use super::{FitOptions, Room};
+use crate::job::Backends;
 use crate::timing::random_tokens;
-use crate::worker::Backends;
 use crate::{Headroom, Monitor, Report, Result, Stage, Target, model};
 
 const REPLY_TOKENS: u32 = 8;
@@ -49,7 +49,7 @@ impl Headroom {
             let growth = || Some(usage().used_bytes?.saturating_sub(before?));
             let (outcome, process_growth_bytes) = with_peak_growth(|| {
                 let model = model::open(&path)?;
-                let settings = admit(backends, &target, &model, options, false)?;
+                let settings = Room::find(backends, &target)?.admit(&model, options, false)?;
                 let _tokenizer = Tokenizer::from_metadata(&model.file().header().metadata);
                 let mut session = model::load(&model, &backend, &settings, &monitor)?;
                 monitor.report(Stage::Generation, "Running the model", 0.0);

@@ -1,12 +1,13 @@
 //! The verdict: a pure function of a candidate and the facts of a device.
 
 use headroom_device::MIB;
+use headroom_engine::spec::ModelSpec;
 
-use super::candidate::{Candidate, Layout};
-use super::{CacheOffer, Fit, FitOptions, Limit, MemoryPlan, Verdict};
-use crate::budgets::Survey;
-use crate::forecast::Paces;
-use crate::{Cache, CacheType, Strategy};
+use super::candidate::{Candidate, Layout, Sizer};
+use super::{CacheOffer, Fit, FitOptions, MemoryPlan, Verdict};
+use crate::device::Survey;
+use crate::device::forecast::Paces;
+use crate::{Cache, CacheType, Error, Limit, Strategy};
 
 pub(crate) const DEFAULT_CONTEXT: u32 = 4096;
 const LEAST_CONTEXT: u32 = 512;
@@ -22,6 +23,10 @@ pub(super) struct Site {
 }
 
 impl Site {
+    pub fn sizer(&self, spec: ModelSpec) -> Sizer {
+        Sizer::new(spec, self.survey.gpu.clone())
+    }
+
     /// A context beyond the model's own is judged, and returned, as the model's own.
     pub fn judge(&self, candidate: &Candidate, options: FitOptions) -> Fit {
         let budgets = &self.survey.capacity.budget;
@@ -162,6 +167,16 @@ impl Site {
 }
 
 impl Fit {
+    /// Refuses a context that was asked for, and that the model's own has cut.
+    pub(super) fn check_context(&self, options: FitOptions) -> crate::Result<()> {
+        match options.context.zip(self.context) {
+            Some((asked, own)) if asked > own => Err(Error::invalid(format!(
+                "a context of {asked} is beyond the model's own. Choose at most {own}"
+            ))),
+            _ => Ok(()),
+        }
+    }
+
     pub(super) fn unsupported(cause: &str, estimate: bool) -> Self {
         Self {
             verdict: Verdict::Unsupported,

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::error::Result;
 use super::hub::Hub;
 use super::{HubSettings, Library, LibraryError};
-use crate::preferences::write_json;
+use crate::files::write_json;
 
 const VERSION: u32 = 1;
 

@@ -5,7 +5,7 @@ use std::fs;
 
 use super::error::{At, Result};
 use super::{HubModel, Library, LibraryError, ModelRef};
-use crate::preferences::write_json;
+use crate::files::write_json;
 
 const FILE: &str = "loans.json";
 

@@ -1,16 +1,16 @@
 //! The figures behind the window's plots. Each model counts once on each processor: by its newest
-//! finished run whose output was not wrong.
+//! finished run of one sequence whose output was not wrong.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 use specta::Type;
 
-use super::store::run_in;
+use super::rows::run_in;
 use super::{Filter, Run, RunStatus, RunSummary, RunTest, Store};
+use crate::Result;
 use crate::library::is_quant;
-use crate::{Result, Test};
 
 /// More would not be legible.
 const MOST_BARS: usize = 24;
@@ -89,7 +89,8 @@ impl Store {
         let own = self.newest(&Filter { imported: Some(false), ..Filter::default() })?;
         let speed = |run: Run| {
             let tokens_per_second = test_at(&run, 0, true)?.tokens_per_second;
-            Some(Measured { model: run.request?.model, tokens_per_second })
+            let model = run.model.library_name();
+            Some(Measured { model, tokens_per_second })
         };
         Ok(own
             .into_iter()
@@ -98,15 +99,31 @@ impl Store {
             .collect())
     }
 
+    /// llama-bench's tests are each a run of no study, so its newest of each test are put together.
     fn newest(&self, filter: &Filter) -> Result<Vec<Run>> {
-        let (mut seen, mut runs) = (HashSet::new(), Vec::new());
+        let (mut seen, mut places, mut runs) = (HashSet::new(), HashMap::new(), Vec::<Run>::new());
         let filter = Filter { status: Some(RunStatus::Done), ..filter.clone() };
         let columns = "record, request, summary FROM runs CROSS JOIN records USING (number)";
         self.each(columns, &filter, |row| {
             let it: RunSummary = serde_json::from_str(&row.get::<_, String>(2)?)?;
             let engine = it.engine.split(' ').next().map(str::to_owned);
-            if it.valid != Some(false) && seen.insert((it.label(), it.device, it.backend, engine)) {
-                runs.push(run_in(row)?);
+            let lone_test = it.speeds.first().filter(|_| it.study.is_none());
+            let lone_test = lone_test.map(|speed| speed.test.clone());
+            let key = (it.label(), it.device, it.backend, engine);
+            if it.valid == Some(false) || !seen.insert((key.clone(), lone_test)) {
+                return Ok(());
+            }
+            let run = run_in(row)?;
+            if run.settings.sequences > Some(1) {
+                return Ok(());
+            }
+            let place = *places.entry(key).or_insert(runs.len());
+            match runs.get_mut(place) {
+                None => runs.push(run),
+                Some(newer) if newer.study.is_none() && run.study.is_none() => {
+                    newer.tests.extend(run.tests)
+                }
+                Some(_) => {}
             }
             Ok(())
         })?;
@@ -124,8 +141,9 @@ impl Comparison {
             places.retain(|it| ran.contains(&key(it, it.run.device.gpu.is_none())));
         }
         let mut subjects = distinct(places.iter().map(|place| &place.subject));
-        subjects
-            .sort_by_cached_key(|it| Reverse(places.iter().filter(|p| p.subject == *it).count()));
+        let mut counts = HashMap::<_, u32>::new();
+        places.iter().for_each(|place| *counts.entry(&place.subject).or_default() += 1);
+        subjects.sort_by_key(|subject| Reverse(counts[subject]));
         let subject = subject.filter(|it| subjects.contains(it)).or(subjects.first().cloned());
         places.retain(|place| Some(&place.subject) == subject.as_ref());
         // Two owners' models can share a name, and one bar can't show both.
@@ -180,14 +198,14 @@ impl Comparison {
         depths.retain(|&depth| depth == 0 || self == Self::Depth);
         depths.sort_unstable();
         depths.dedup();
-        let mark = |&RunTest { prompt, generated, depth, tokens_per_second, deviation, .. }| Mark {
+        let mark = |test: &RunTest| Mark {
             label: label.clone(),
             series: series.clone(),
-            test: Test { prompt, generated, depth }.to_string(),
-            depth,
+            test: test.name(),
+            depth: test.depth,
             weight_bytes: run.model.weight_bytes,
-            tokens_per_second,
-            deviation,
+            tokens_per_second: test.tokens_per_second,
+            deviation: test.deviation,
         };
         depths.into_iter().filter_map(|depth| test_at(run, depth, decode)).map(mark).collect()
     }

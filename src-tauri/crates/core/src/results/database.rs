@@ -5,53 +5,25 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
-use rusqlite::ErrorCode::{CannotOpen, DatabaseCorrupt, DiskFull, NotADatabase, SystemIoFailure};
+use rusqlite::ErrorCode::{CannotOpen, DiskFull, SystemIoFailure};
 use rusqlite::{Connection, OpenFlags, TransactionBehavior};
 use rusqlite_migration::{M, Migrations};
 
+use super::lifecycle::now;
+use super::rows::{Fault, Outcome};
+use super::salvage::{is_sound, salvage};
 use crate::{Error, ErrorCode, Result};
 
 /// A released step is never edited. The schema's version is their count.
 const STEPS: &[M] = &[M::up(include_str!("v1.sql"))];
 const FILE: &str = "results.sqlite";
 const SET_ASIDE: &str = "results-damaged-";
+/// Where a damaged file's runs are gathered, until that can take its place.
+const SALVAGED: &str = "results-salvaged.sqlite";
+/// Under this much free space, the disk counts as full.
+const SPARE_BYTES: u64 = 1 << 20;
 /// How long a write waits for another process's, which may be a large import.
 const PATIENCE: Duration = Duration::from_secs(120);
-
-/// Why a job on the database stopped.
-pub(super) enum Fault {
-    Sql(rusqlite::Error),
-    /// A stored record does not parse.
-    Record(serde_json::Error),
-    Other(Error),
-}
-
-pub(super) type Outcome<T> = std::result::Result<T, Fault>;
-
-impl From<rusqlite::Error> for Fault {
-    fn from(error: rusqlite::Error) -> Self {
-        Self::Sql(error)
-    }
-}
-
-impl From<serde_json::Error> for Fault {
-    fn from(error: serde_json::Error) -> Self {
-        Self::Record(error)
-    }
-}
-
-impl From<Error> for Fault {
-    fn from(error: Error) -> Self {
-        Self::Other(error)
-    }
-}
-
-impl Fault {
-    fn is_damage(&self) -> bool {
-        matches!(self, Self::Sql(error)
-            if matches!(error.sqlite_error_code(), Some(DatabaseCorrupt | NotADatabase)))
-    }
-}
 
 /// Holds no connection between jobs, so that any process may replace a damaged file.
 #[derive(Clone, Debug)]
@@ -87,20 +59,24 @@ impl Database {
 
     /// All of `job` is on the disk when this returns, or none of it.
     pub fn write<T>(&self, mut job: impl FnMut(&Connection) -> Outcome<T>) -> Result<T> {
-        let mut attempt = || {
-            let mut connection = self.connect()?;
-            let transaction =
-                connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            let value = job(&transaction)?;
-            transaction.commit()?;
-            Ok(value)
-        };
-        let outcome: Outcome<T> = attempt();
-        match outcome {
-            Err(fault) if fault.is_damage() => self.set_aside().and_then(|()| attempt()),
+        match self.attempt(&mut job) {
+            Err(fault) if fault.is_damage() => self.set_aside().and_then(|()| self.attempt(job)),
             outcome => outcome,
         }
         .map_err(|fault| self.explain(fault))
+    }
+
+    /// As [`Self::write`], for a job that can't be done again once a damaged file is set aside.
+    pub fn write_once<T>(&self, job: impl FnOnce(&Connection) -> Outcome<T>) -> Result<T> {
+        self.attempt(job).map_err(|fault| self.explain(fault))
+    }
+
+    fn attempt<T>(&self, job: impl FnOnce(&Connection) -> Outcome<T>) -> Outcome<T> {
+        let mut connection = self.connect()?;
+        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let value = job(&transaction)?;
+        transaction.commit()?;
+        Ok(value)
     }
 
     /// The damaged databases that were set aside, oldest first.
@@ -157,40 +133,59 @@ impl Database {
         if version < STEPS.len() { migrated(connection) } else { Ok(connection) }
     }
 
-    /// Renames the file, and starts a new one with the runs that can still be read.
+    /// Renames the file, and puts in its place one with the runs that can still be read. That is
+    /// made first, so that after a kill or on a full disk the next process salvages them again.
     fn set_aside(&self) -> Outcome<()> {
         let _turn = self.turn()?;
-        let check = |connection: Connection| {
-            Ok(connection.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?)
-        };
         // Another process may have been first.
-        if self.open().and_then(check).is_ok_and(|verdict: String| verdict == "ok") {
+        if matches!(self.open().and_then(|connection| is_sound(&connection)), Ok(true)) {
             return Ok(());
         }
-        let time = super::now().replace([':', '.'], "-");
-        let kept = format!("{SET_ASIDE}{time}.sqlite");
-        for ending in ["-wal", "-shm", ""] {
-            let [from, to] = [FILE, &kept].map(|name| self.home.join(format!("{name}{ending}")));
+        if self.lacks_room_for(fs::metadata(self.path()).map_or(0, |file| file.len())) {
+            let fault = "it is damaged, and the disk is too full to repair it. Free some space";
+            return Err(Error::new(ErrorCode::NoSpace, fault).about(self.path().display()).into());
+        }
+        let salvaged = self.home.join(SALVAGED);
+        fs::remove_file(&salvaged).ok();
+        let mut connection = migrated(Connection::open(&salvaged)?)?;
+        let transaction = connection.transaction()?;
+        salvage(&self.path(), &transaction)?;
+        transaction.commit()?;
+        drop(connection);
+
+        let kept = format!("{SET_ASIDE}{}.sqlite", now().replace([':', '.'], "-"));
+        let aside =
+            ["-wal", "-shm", ""].map(|end| [format!("{FILE}{end}"), format!("{kept}{end}")]);
+        for names in aside.into_iter().chain([[SALVAGED.into(), FILE.into()]]) {
+            let [from, to] = names.map(|name| self.home.join(name));
             if from.exists() {
                 fs::rename(&from, to).map_err(|error| Error::from(error).about(from.display()))?;
             }
         }
-        let mut connection = self.open()?;
-        let transaction = connection.transaction()?;
-        super::store::salvage(&self.home.join(kept), &transaction)?;
-        Ok(transaction.commit()?)
+        Ok(())
+    }
+
+    fn lacks_room_for(&self, bytes: u64) -> bool {
+        fs4::available_space(&self.home).is_ok_and(|free| free < bytes + SPARE_BYTES)
     }
 
     /// SQLite calls it an I/O error when the log's index can't grow.
     fn is_for_space(&self, error: &rusqlite::Error) -> bool {
-        let is_full = || fs4::available_space(&self.home).is_ok_and(|free| free < 1 << 20);
-        let code = error.sqlite_error_code();
-        code == Some(DiskFull) || (matches!(code, Some(SystemIoFailure | CannotOpen)) && is_full())
+        match error.sqlite_error_code() {
+            Some(SystemIoFailure | CannotOpen) => self.lacks_room_for(0),
+            code => code == Some(DiskFull),
+        }
     }
 
     fn explain(&self, fault: Fault) -> Error {
         let cause = match fault {
-            fault if fault.is_damage() => match (self.set_aside(), self.damaged().pop()) {
+            Fault::Other(error) => return error,
+            Fault::Sql(error) if self.is_for_space(&error) => {
+                let fault = "the disk is too full to save results. Free some space";
+                return Error::new(ErrorCode::NoSpace, fault);
+            }
+            Fault::Sql(ref error) if !fault.is_damage() => error.to_string(),
+            _ => match (self.set_aside(), self.damaged().pop()) {
                 (Ok(()), Some(kept)) => format!(
                     "it was damaged, and is kept as {}. The runs that could be read from it were \
                      carried over. Try again",
@@ -199,13 +194,6 @@ impl Database {
                 (Err(Fault::Other(error)), _) => return error,
                 _ => "it is damaged. Move it away, and a new one will be made".to_owned(),
             },
-            Fault::Sql(error) if self.is_for_space(&error) => {
-                let fault = "the disk is too full to save results. Free some space";
-                return Error::new(ErrorCode::NoSpace, fault);
-            }
-            Fault::Sql(error) => error.to_string(),
-            Fault::Record(error) => format!("a run in it can't be read: {error}"),
-            Fault::Other(error) => return error,
         };
         Error::new(ErrorCode::Storage, cause).about(self.path().display())
     }

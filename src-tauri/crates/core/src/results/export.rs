@@ -3,14 +3,15 @@
 use std::borrow::Cow;
 use std::io::{self, BufWriter, Write};
 
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use super::store::{RECORDS, text_in};
+use super::rows::{RECORDS, text_in};
 use super::{Filter, RunSummary, Store, table};
 use crate::Result;
 
 pub(super) const FORMAT: &str = "headroom-results";
-pub(super) const VERSION: u32 = 1;
+pub(super) const VERSION: u64 = 1;
 
 type Rows = fn(&RunSummary) -> io::Result<Vec<u8>>;
 
@@ -23,15 +24,6 @@ pub enum ExportFormat {
     Csv,
     /// A row for each run.
     Md,
-}
-
-/// Headroom's JSON export.
-#[derive(Deserialize)]
-pub(super) struct Export<R> {
-    /// Always `headroom-results`.
-    pub format: String,
-    pub version: u32,
-    pub runs: Vec<R>,
 }
 
 /// Holds back the head until the store has been opened, and keeps the first failure to write.
@@ -72,8 +64,9 @@ impl Store {
             ExportFormat::Json => {
                 let head = format!(r#"{{"format":"{FORMAT}","version":{VERSION},"runs":["#);
                 let mut output = output(head);
-                // Records are stored as they are exported, which spares parsing them.
+                // Records are stored as they are exported, so only their syntax is checked.
                 self.each(RECORDS, filter, |row| {
+                    serde_json::from_str::<IgnoredAny>(text_in(row)?)?;
                     let record = without_controls(text_in(row)?);
                     output.add(|out, first| {
                         write!(out, "{}\n{record}", if first { "" } else { "," })

@@ -5,15 +5,15 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rusqlite::types::Value;
-use rusqlite::{Connection, OpenFlags, Row, params, params_from_iter};
+use rusqlite::{Connection, Row, params_from_iter};
 use serde::{Deserialize, Serialize};
 
-use super::database::{Database, Outcome};
-use super::observed::new_id;
-use super::{Run, RunStatus, RunSummary, now, privacy, word};
-use crate::{Error, ErrorCode, Result};
+use super::database::Database;
+use super::lifecycle::{new_id, now};
+use super::rows::{Outcome, RECORDS, SUMMARIES, put, run_in, summary_in};
+use super::{Run, RunStatus, RunSummary, word};
+use crate::{Error, Result};
 
-pub(super) const RECORDS: &str = "record, request FROM runs CROSS JOIN records USING (number)";
 const ORDER: &str = "ORDER BY created_at DESC, study, place, number";
 
 /// A run must match all that is given. Runs come newest first, and a study's in its queue's order.
@@ -30,7 +30,6 @@ pub struct Filter {
     pub device: Option<String>,
     /// Any part of the name and version, in any case.
     pub engine: Option<String>,
-    pub offset: u32,
     pub limit: Option<u32>,
 }
 
@@ -78,7 +77,7 @@ impl Store {
             std::thread::sleep(Duration::from_millis(25));
         }
         let fault = "a study is already running on this device. Wait for it, or cancel it";
-        Err(Error::new(ErrorCode::InvalidRequest, fault))
+        Err(Error::invalid(fault))
     }
 
     /// Saves a queue as a new study, whose id it returns and writes into each run with its place.
@@ -88,13 +87,13 @@ impl Store {
             (run.study, run.place) = (Some(study.clone()), Some(place));
             run.created_at = created_at.clone();
         }
-        self.database.write(|sql| queue.iter().try_for_each(|run| put(sql, run, false)))?;
+        self.database.write(|sql| queue.iter().try_for_each(|run| put(sql, run.clone(), false)))?;
         Ok(study)
     }
 
     /// Adds the run, or replaces the one with its id. It is on the disk when this returns.
     pub fn save(&self, run: &Run) -> Result<()> {
-        self.database.write(|sql| put(sql, run, false))
+        self.database.write(|sql| put(sql, run.clone(), false))
     }
 
     /// Deletes all of these runs, or none if one is running. Returns how many there were.
@@ -103,7 +102,7 @@ impl Store {
         self.database.write(|sql| {
             if running(sql)?.iter().any(|run| ids.contains(&run.id)) {
                 let fault = "one of those runs is under way. Wait for its study, or cancel it";
-                return Err(Error::new(ErrorCode::InvalidRequest, fault).into());
+                return Err(Error::invalid(fault).into());
             }
             let mut record = sql.prepare(
                 "DELETE FROM records WHERE number = (SELECT number FROM runs WHERE id = ?)",
@@ -137,9 +136,7 @@ impl Store {
         filter: &Filter,
         mut visit: impl FnMut(RunSummary),
     ) -> Result<()> {
-        self.each("summary FROM runs", filter, |row| {
-            Ok(serde_json::from_str(text_in(row)?).map(&mut visit)?)
-        })
+        self.each(SUMMARIES, filter, |row| summary_in(row).map(&mut visit))
     }
 
     pub(super) fn each(
@@ -150,9 +147,8 @@ impl Store {
     ) -> Result<()> {
         self.notice_deaths()?;
         let (tests, values): (String, Vec<_>) = filter.tests().unzip();
-        let (limit, offset) = (filter.limit.map_or(-1, i64::from), filter.offset);
-        let query =
-            format!("SELECT {columns} WHERE 1{tests} {ORDER} LIMIT {limit} OFFSET {offset}");
+        let limit = filter.limit.map_or(-1, i64::from);
+        let query = format!("SELECT {columns} WHERE 1{tests} {ORDER} LIMIT {limit}");
         self.database.read(|sql| {
             let mut statement = sql.prepare(&query)?;
             let mut rows = statement.query(params_from_iter(values))?;
@@ -182,7 +178,7 @@ impl Store {
         }
         self.database.write(|sql| {
             let interrupted = |run| Run { status: RunStatus::Interrupted, ..run };
-            running(sql)?.into_iter().try_for_each(|run| put(sql, &interrupted(run), false))
+            running(sql)?.into_iter().try_for_each(|run| put(sql, interrupted(run), false))
         })?;
         Ok(Some(Claim { _lock: lock }))
     }
@@ -191,84 +187,4 @@ impl Store {
 fn running(sql: &Connection) -> Outcome<Vec<Run>> {
     let query = format!("SELECT {RECORDS} WHERE status = 'running' AND NOT imported");
     sql.prepare(&query)?.query_and_then([], run_in)?.collect()
-}
-
-/// The first column.
-pub(super) fn text_in<'a>(row: &'a Row) -> Outcome<&'a str> {
-    Ok(row.get_ref(0)?.as_str().map_err(rusqlite::Error::from)?)
-}
-
-pub(super) fn run_in(row: &Row) -> Outcome<Run> {
-    let request: Option<String> = row.get(1)?;
-    let request = request.as_deref().map(serde_json::from_str).transpose()?;
-    Ok(Run { request, ..serde_json::from_str(text_in(row)?)? })
-}
-
-pub(super) fn put(sql: &Connection, run: &Run, imported: bool) -> Outcome<()> {
-    let mut run = run.clone();
-    privacy::scrub(&mut run, imported);
-    let (record, summary) = (serde_json::to_string(&run)?, RunSummary::new(&run, imported));
-    // JSON has no infinity and no NaN, and one record that can't be read would stop every list.
-    if !imported && let Err(error) = serde_json::from_str::<Run>(&record) {
-        let fault = format!("a run holds a figure that is not a number, so is not saved: {error}");
-        return Err(Error::new(ErrorCode::Internal, fault).into());
-    }
-    let device = [&run.device.family, &run.device.model, &summary.backend, &summary.device];
-    let device: Vec<_> = device.into_iter().filter_map(Option::as_deref).collect();
-    let number: i64 = sql
-        .prepare_cached(
-            "INSERT OR REPLACE INTO runs
-             VALUES ((SELECT number FROM runs WHERE id = ?1), ?1, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        )?
-        .insert(params![
-            run.id,
-            imported,
-            run.study,
-            run.place,
-            run.created_at,
-            word(run.status),
-            summary.label().to_lowercase(),
-            device.join(" ").to_lowercase(),
-            summary.engine.to_lowercase(),
-            serde_json::to_string(&summary)?,
-        ])?;
-    let request = run.request.as_ref().map(serde_json::to_string).transpose()?;
-    sql.prepare_cached("INSERT OR REPLACE INTO records VALUES (?, ?, ?)")?
-        .execute(params![number, record, request])?;
-    Ok(())
-}
-
-/// Copies each run that can still be read from a damaged file, which stays as it is.
-pub(super) fn salvage(damaged: &Path, sql: &Connection) -> Outcome<()> {
-    /// Where the last number can't be read, this many missing in a row is taken for the end.
-    const GIVE_UP: u32 = 10_000;
-    /// A last number beyond this is damage itself.
-    const MOST_RUNS: u32 = 10_000_000;
-    let Ok(old) = Connection::open_with_flags(damaged, OpenFlags::SQLITE_OPEN_READ_ONLY) else {
-        return Ok(());
-    };
-    // This makes SQLite read a file that is shorter than its header says.
-    old.pragma_update(None, "writable_schema", true).ok();
-    let Ok(mut records) = old.prepare("SELECT record, request FROM records WHERE number = ?")
-    else {
-        return Ok(());
-    };
-    let last_in = |table| {
-        let last = old.query_row(&format!("SELECT max(number) FROM {table}"), [], |row| row.get(0));
-        last.ok().filter(|&last: &u32| last <= MOST_RUNS)
-    };
-    // Deleted runs leave gaps of any length.
-    let last = last_in("records").or_else(|| last_in("runs")).unwrap_or(0);
-    let (mut number, mut missing) = (0, 0);
-    while number < last || missing < GIVE_UP {
-        (number, missing) = (number + 1, missing + 1);
-        let found = records.query_and_then([number], run_in).ok().and_then(|mut rows| rows.next());
-        if let Some(Ok(run)) = found {
-            let origin = "SELECT imported FROM runs WHERE number = ?";
-            let imported = old.query_row(origin, [number], |row| row.get(0));
-            put(sql, &run, imported.unwrap_or(run.request.is_none()))?;
-            missing = 0;
-        }
-    }
-    Ok(())
 }

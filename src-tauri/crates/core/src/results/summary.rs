@@ -4,7 +4,8 @@
 use serde::{Deserialize, Serialize};
 use specta::Type;
 
-use super::{FailureKind, Run, RunStatus, word};
+use super::{FailureKind, Run, RunStatus, RunTest, word};
+use crate::Test;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Type)]
 pub struct RunSummary {
@@ -38,7 +39,7 @@ pub struct RunSummary {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Type)]
 pub struct Speed {
-    /// Such as "tg128 @ d2048".
+    /// Such as "tg128 @ d2048", or "tg128 x 8" for several sequences.
     pub test: String,
     pub tokens_per_second: f64,
     pub deviation: f64,
@@ -75,9 +76,11 @@ impl RunSummary {
     }
 
     pub(super) fn new(run: &Run, imported: bool) -> Self {
+        // The rate is then all the sequences' total, and must not pass for one's.
+        let sequences = run.settings.sequences.filter(|&count| count > 1);
+        let sequences = sequences.map(|count| format!(" x {count}")).unwrap_or_default();
         let speeds = run.tests.iter().map(|test| Speed {
-            test: crate::Test { prompt: test.prompt, generated: test.generated, depth: test.depth }
-                .to_string(),
+            test: test.name() + &sequences,
             tokens_per_second: test.tokens_per_second,
             deviation: test.deviation,
         });
@@ -104,5 +107,12 @@ impl RunSummary {
             mean_kl: run.agreement.iter().filter_map(|found| found.mean_kl).reduce(f64::max),
             speeds: speeds.collect(),
         }
+    }
+}
+
+impl RunTest {
+    /// Such as "tg128 @ d2048".
+    pub fn name(&self) -> String {
+        Test { prompt: self.prompt, generated: self.generated, depth: self.depth }.to_string()
     }
 }

@@ -36,7 +36,7 @@ pub(super) fn csv_rows(run: &RunSummary) -> io::Result<Vec<u8>> {
 
 /// `text` on one line, with an apostrophe wherever a spreadsheet could start a formula. That is
 /// after any separator too, since one that expects semicolons disregards this file's quotes.
-fn inert(text: &str) -> String {
+pub fn inert(text: &str) -> String {
     let (mut safe, mut at_start) = (String::with_capacity(text.len()), true);
     for c in text.chars().map(on_one_line) {
         if at_start && matches!(c, '=' | '+' | '-' | '@' | '＝' | '＋' | '－' | '＠') {

@@ -55,6 +55,24 @@ fn plots_take_the_newest_sound_run_of_each_model_and_processor() {
 }
 
 #[test]
+fn llama_benchs_tests_are_plotted_together_and_a_total_of_sequences_is_no_decode_speed() {
+    let home = tempfile::tempdir().unwrap();
+    let store = Store::new(home.path());
+    let table = "model_filename,test_time,n_prompt,n_gen,n_depth,n_parallel,avg_ns,avg_ts,stddev_ts
+        m.gguf,2026-01-01T00:00:00Z,0,10,0,1,1e9,10,0
+        m.gguf,2026-01-01T00:00:01Z,500,0,0,1,1e9,500,0
+        m.gguf,2026-01-01T00:00:02Z,0,10,0,1,5e8,20,0
+        m.gguf,2026-01-01T00:00:03Z,0,10,64,1,2e9,5,0
+        m.gguf,2026-01-01T00:00:04Z,0,10,0,8,1e9,80,0";
+    store.import(table.as_bytes(), None).unwrap();
+    let chart = store.chart(&Filter::default(), Comparison::Depth, None).unwrap();
+    let rates = |marks: &[Mark]| marks.iter().map(|it| it.tokens_per_second).collect::<Vec<_>>();
+    assert_eq!((rates(&chart.decode), rates(&chart.prefill)), (vec![20.0, 5.0], vec![500.0]));
+    let total = RunRow::from(store.list(&Filter::default()).unwrap().remove(0));
+    assert_eq!((&*total.run.speeds[0].test, total.decode), ("tg10 x 8", None));
+}
+
+#[test]
 fn the_table_never_ranks_a_wrong_runs_speed() {
     let (_home, store) = store();
     let page = |descending, failure| {

@@ -7,9 +7,9 @@ use headroom_device::{Death, MIB, MemoryKills};
 use serde::{Deserialize, Serialize};
 
 use super::record;
-use crate::preferences::write_json;
+use crate::files::write_json;
 use crate::results::{FailureKind, RunStatus};
-use crate::{Budgets, Headroom, Limit, MemoryPlan, Result, Strategy};
+use crate::{Budgets, Headroom, Limit, Lowered, MemoryPlan, Result, Strategy};
 
 const PERCENT_OF_PLAN: u64 = 85;
 /// Holds a file for the loaded run, named by its id.
@@ -28,14 +28,6 @@ pub(super) struct Danger {
     /// By which the next launch asks the OS how this one ended.
     #[serde(default)]
     process: Option<u32>,
-}
-
-/// A budget that fell after a kill.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, specta::Type)]
-pub struct Lowered {
-    pub limit: Limit,
-    pub mib: u32,
-    pub reason: String,
 }
 
 impl Danger {

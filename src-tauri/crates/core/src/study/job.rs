@@ -11,9 +11,10 @@ use super::cache::{References, hex};
 use super::danger::Danger;
 use super::run::Study;
 use super::{StudyOptions, StudyResult};
+use crate::device::forecast;
+use crate::job::Backends;
 use crate::results::{Run, RunDevice, Store};
-use crate::worker::Backends;
-use crate::{Identity, MemoryPlan, ModelInfo, Monitor, Result, Stage, forecast, model};
+use crate::{Identity, MemoryPlan, ModelInfo, Monitor, Result, Stage, model};
 
 pub(super) struct Job {
     pub run: Run,

@@ -2,14 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::StudyOptions;
 use super::prompts::LIST_TOKENS;
-use super::{STARTER_MODEL, StudyOptions};
 use crate::library::{Catalogue, CatalogueModel, ModelRef, StoredKind};
 use crate::{
     Error, ErrorCode, Fit, FitOptions, Headroom, Monitor, Probe, Result, VariantFit, Verdict,
     Viewpoint,
 };
 
+pub const STARTER_MODEL: &str = "HuggingFaceTB/SmolLM2-135M-Instruct:Q8_0";
 /// The quick study cuts itself down to about this.
 const QUICK_SECONDS: f64 = 60.0;
 
@@ -74,7 +75,7 @@ impl Headroom {
         match &selection {
             Selection::Quick => {}
             Selection::Picked(names) if names.is_empty() => {
-                return Err(Error::new(ErrorCode::InvalidRequest, "pick at least one model"));
+                return Err(Error::invalid("pick at least one model"));
             }
             Selection::Picked(names) => {
                 for name in names {
@@ -188,7 +189,7 @@ impl Judged {
         let (prompt, generated) = options.sizes();
         let time = |read: u32, made: u32| f64::from(read) / prefill + f64::from(made) / decode;
         let depths = options.depths();
-        let tests = f64::from(options.repetitions() + 1) * time(prompt, generated);
+        let tests = (f64::from(options.repetitions()) + 1.0) * time(prompt, generated);
         let compared = depths.iter().map(|&depth| generated + (depth / 8).min(LIST_TOKENS)).sum();
         let one_pass = time(depths.iter().copied().max()?, compared);
         // Beside a GPU the reference takes anything up to a minute.

@@ -3,19 +3,6 @@
 use super::{StudyPhase, StudyResult, StudyState};
 use crate::{ErrorCode, Headroom, Monitor, Result};
 
-/// The reasons to pause. They are kept apart, so that a return to the app ends no pause of the user's.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Holds {
-    pub by_user: bool,
-    pub in_background: bool,
-}
-
-impl Holds {
-    pub fn any(self) -> bool {
-        self.by_user || self.in_background
-    }
-}
-
 impl Headroom {
     /// Pauses any study until the app is back. A death meanwhile is not held against the model.
     pub fn set_in_background(&self, in_background: bool) -> Result<()> {

@@ -8,7 +8,7 @@ use super::state::{Seat, StudyState};
 use super::watchdog::watched;
 use super::{STARTER_MODEL, StudyOptions, StudyPlan, StudyResult, job, record};
 use crate::library::{Catalogue, HubModel, ModelRef, outside};
-use crate::results::{FailureKind, Run, RunStatus, Store};
+use crate::results::{FailureKind, Run, RunModel, RunStatus, Store};
 use crate::{Choice, Error, ErrorCode, Headroom, Monitor, Probe, Result, Viewpoint};
 
 /// A study that has no run left.
@@ -40,9 +40,8 @@ impl Headroom {
     ) -> Result<Studied> {
         let this = self.clone();
         let requeue = move |store: &Store| {
-            let study = record::unfinished(store)?.ok_or_else(|| {
-                Error::new(ErrorCode::InvalidRequest, "no study is unfinished. Start a new one")
-            })?;
+            let study = record::unfinished(store)?
+                .ok_or_else(|| Error::invalid("no study is unfinished. Start a new one"))?;
             let left = record::resumed(&store.runs(&record::of_study(&study))?);
             this.ask_if_metered(&left)?;
             left.iter().try_for_each(|run| store.save(run))?;
@@ -60,7 +59,7 @@ impl Headroom {
         monitor.check()?;
         let _turn = self.desk.turn.try_lock().map_err(|_| {
             let fault = "a study is already running. Wait for it, or cancel it";
-            Error::new(ErrorCode::InvalidRequest, fault)
+            Error::invalid(fault)
         })?;
         let this = self.clone();
         let open = move |store: &Store| {
@@ -142,7 +141,7 @@ impl Headroom {
     /// `fault` is what the fast kernels got wrong, if this is the second try.
     async fn measure(
         &self,
-        run: Run,
+        mut run: Run,
         fault: Option<String>,
         monitor: &Monitor,
     ) -> Result<StudyResult> {
@@ -150,6 +149,13 @@ impl Headroom {
         let options = record::options(&request)?;
         let fetch = || self.fetch(&request.model, &options, monitor);
         let path = monitor.unless_cancelled(outside(&self.desk.paused, fetch)).await??;
+        // A name with no variant stands for whichever the library has, or has just fetched.
+        if on_hub(&run).is_some() {
+            let mut stored = self.library.storage().entries.into_iter();
+            if let Some(entry) = stored.find(|entry| entry.path.as_ref() == Some(&path)) {
+                run.model = RunModel::named(&entry.name);
+            }
+        }
         let patience = self.patience * options.scale();
         let job = job::Job { run, path, options, fault };
         let _quiet = self.library.hold_downloads();

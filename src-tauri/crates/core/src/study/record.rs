@@ -2,22 +2,11 @@
 
 use super::{StudyOptions, StudyPlan, StudyResult};
 use crate::results::{FailureKind, Filter, Run, RunRequest, RunStatus, Store};
-use crate::{Device, Error, ErrorCode, Headroom, Result, Selection, Target};
+use crate::{Device, Error, ErrorCode, Result, Selection, Target};
 
-impl Headroom {
-    /// Off the async threads, since the store waits for the disk.
-    pub(crate) async fn with_store<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&Store) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let store = self.results();
-        let done = tokio::task::spawn_blocking(move || work(&store)).await;
-        done.map_err(|fault| Error::new(ErrorCode::Internal, fault))?
-    }
-}
-
+/// A run that was exported, deleted and imported again still names its study, but can't be resumed.
 pub(super) fn of_study(study: &str) -> Filter {
-    Filter { study: Some(study.into()), ..Filter::default() }
+    Filter { study: Some(study.into()), imported: Some(false), ..Filter::default() }
 }
 
 pub(super) fn find(store: &Store, id: &str) -> Result<Option<Run>> {
@@ -121,9 +110,9 @@ pub(super) fn observe(run: &mut Run, result: &StudyResult) {
     run.load_seconds = Some(result.load_seconds);
     run.measured_bytes = result.measured_bytes;
     run.tests = result.measurements.iter().map(Into::into).collect();
-    run.skipped_depths = result.skipped.iter().map(Into::into).collect();
+    run.skipped_depths = result.skipped.clone();
     run.generation = Some((&result.generation).into());
-    run.agreement = result.agreement.iter().map(Into::into).collect();
+    run.agreement = result.agreement.clone();
     run.valid = Some(result.valid);
     match result.agreement.iter().find_map(|agreement| agreement.fault.clone()) {
         None => run.finish(RunStatus::Done, None),

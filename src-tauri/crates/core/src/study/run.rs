@@ -6,18 +6,18 @@ use headroom_device::resident_bytes;
 use headroom_engine::{Backend, Kernels, Model, Sampling, Session, Settings};
 use headroom_text::{ChatTemplate, TextError, Tokenizer};
 
-use super::agreement::{Transcript, foreseen};
 use super::cache::References;
 use super::plan::{refusal, runs_unpicked};
 use super::prompts;
-use crate::fit::assess;
-use crate::reference::{Reference, multiply_adds};
-use crate::timing::Track;
-use crate::worker::Backends;
+use super::transcript::{Transcript, foreseen};
+use crate::fit::Room;
+use crate::job::Backends;
+use crate::results::{RunAgreement, SkippedDepth};
+use crate::timing::{Reference, Track, multiply_adds};
 use crate::{
-    AdapterKind, Agreement, Budgets, Error, ErrorCode, Fit, FitOptions, Generation, Measurement,
-    MemoryPlan, Method, ModelInfo, Monitor, Reply, Result, Skipped, Stage, StudyOptions,
-    StudyResult, Test, Verdict, model,
+    AdapterInfo, AdapterKind, Budgets, Error, ErrorCode, Fit, FitOptions, Generation, Measurement,
+    MemoryPlan, Method, ModelInfo, Monitor, Reply, Report, Result, Stage, StudyOptions, Test,
+    Verdict, model,
 };
 
 const REPLY_TOKENS: u32 = 128;
@@ -25,6 +25,27 @@ const REPLY_TOKENS: u32 = 128;
 const TEST_TIME: Duration = Duration::from_secs(5);
 /// Unless the depths are given, one that would take longer to fill is skipped.
 const FILL_SECONDS: f64 = 40.0;
+
+#[derive(Clone, Debug)]
+pub struct StudyResult {
+    pub model: ModelInfo,
+    /// `None` is the CPU.
+    pub adapter: Option<AdapterInfo>,
+    pub load_seconds: f64,
+    /// The plan's total, which is the figure to show beside `measured_bytes`.
+    pub planned_total_bytes: u64,
+    /// How far the process's memory rose, read after each test, and what a GPU held for it.
+    pub measured_bytes: Option<u64>,
+    /// Prefill, then decode, for each depth.
+    pub measurements: Vec<Measurement>,
+    pub skipped: Vec<SkippedDepth>,
+    pub generation: Generation,
+    /// One for each timed depth.
+    pub agreement: Vec<RunAgreement>,
+    /// Whether the output was right, without which the speeds mean nothing.
+    pub valid: bool,
+    pub report: Report,
+}
 
 pub(super) struct Study<'a> {
     name: &'a str,
@@ -47,7 +68,7 @@ type Depth = (u32, Vec<u32>);
 /// What a run will time, and the room that it takes.
 pub(super) struct Layout {
     depths: Vec<Depth>,
-    skipped: Vec<Skipped>,
+    skipped: Vec<SkippedDepth>,
     pub settings: Settings,
     pub plan: MemoryPlan,
     pub budgets: Budgets,
@@ -87,15 +108,16 @@ impl<'a> Study<'a> {
         let question = prompts::at_depth(0, &self.tokenizer, self.template.as_ref())?;
         let least = question.len() as u32 + self.reply_tokens;
         let is_mobile = backends.device.family.is_mobile();
-        let mut judge = |depth: &Depth| {
+        let room = Room::find(backends, &self.options.target)?;
+        let judge = |depth: &Depth| {
             let options =
                 FitOptions { context: Some(self.end(depth).max(least)), ..Default::default() };
-            assess(backends, &self.options.target, self.model, options)
+            room.judge(self.model, options)
         };
-        let (mut fit, capacity) = judge(&depths[0])?;
+        let mut fit = judge(&depths[0])?;
         refusal(&fit).map_or(Ok(()), Err)?;
         for depth in depths.split_off(1) {
-            let deeper = judge(&depth)?.0;
+            let deeper = judge(&depth)?;
             // Layers that moved to the CPU for this depth would slow the others too.
             let is_as_good =
                 deeper.verdict != Verdict::Partial && runs_unpicked(deeper.verdict, is_mobile);
@@ -103,7 +125,7 @@ impl<'a> Study<'a> {
                 depths.push(depth);
                 fit = deeper;
             } else {
-                skipped.push(Skipped { depth: depth.0, reason: deeper.reason });
+                skipped.push(SkippedDepth { depth: depth.0, reason: deeper.reason });
             }
         }
         let Fit { context: Some(context), plan: Some(plan), verdict, .. } = fit else {
@@ -111,7 +133,7 @@ impl<'a> Study<'a> {
         };
         let gpu_layers = (verdict == Verdict::Partial).then_some(plan.gpu_layers);
         let settings = Settings { kernels, gpu_layers, ..Settings::with_context(context) };
-        Ok(Layout { depths, skipped, settings, plan, budgets: capacity.budget })
+        Ok(Layout { depths, skipped, settings, plan, budgets: room.budgets().clone() })
     }
 
     /// `timed` is the model, unless a test has broken it. `at_rest` is the process's memory before
@@ -140,7 +162,7 @@ impl<'a> Study<'a> {
         let mut measurements = Vec::new();
         for &(depth, _) in &depths {
             if let Some(reason) = self.too_slow(depth, &measurements) {
-                skipped.push(Skipped { depth, reason });
+                skipped.push(SkippedDepth { depth, reason });
                 continue;
             }
             for test in &self.tests {
@@ -162,7 +184,7 @@ impl<'a> Study<'a> {
             model: ModelInfo::new(self.name, self.model),
             adapter,
             load_seconds,
-            planned_total_bytes: Some(plan.total_bytes),
+            planned_total_bytes: plan.total_bytes,
             measured_bytes: peak
                 .zip(at_rest)
                 .map(|(peak, at_rest)| peak.saturating_sub(at_rest) + apart.unwrap_or(0)),
@@ -176,7 +198,7 @@ impl<'a> Study<'a> {
     }
 
     /// The depths within the model's own context, rising, and those beyond it.
-    fn within_context(&self) -> Result<(Vec<Depth>, Vec<Skipped>)> {
+    fn within_context(&self) -> Result<(Vec<Depth>, Vec<SkippedDepth>)> {
         let longest = self.model.spec().trained_context;
         let (mut depths, mut skipped) = (Vec::new(), Vec::new());
         for depth in self.options.depths() {
@@ -191,11 +213,11 @@ impl<'a> Study<'a> {
                 let reason = format!(
                     "its tests need {needed} tokens, and the model's context holds {longest}"
                 );
-                skipped.push(Skipped { depth, reason });
+                skipped.push(SkippedDepth { depth, reason });
             }
         }
         match skipped.first() {
-            Some(Skipped { depth, reason }) if depths.is_empty() => {
+            Some(SkippedDepth { depth, reason }) if depths.is_empty() => {
                 let fault = format!("depth {depth} can't be timed: {reason}. Choose fewer tokens");
                 Err(Error::new(ErrorCode::ContextFull, fault))
             }
@@ -236,7 +258,6 @@ impl<'a> Study<'a> {
         // Only the ends are reported, which keeps the listener's time out of the speed.
         self.monitor.report(Stage::Generation, LABEL, 0.0);
         let generation = self.monitor.unbroken(|| {
-            session.rewind(0, 0);
             reply.draw(session, &self.tokenizer, prompts::QUESTION.into(), question, |_| {})
         })?;
         self.monitor.report(Stage::Generation, LABEL, 1.0);
@@ -250,7 +271,7 @@ impl<'a> Study<'a> {
         depths: &[Depth],
         settings: &Settings,
         references: &References,
-    ) -> Result<Vec<Agreement>> {
+    ) -> Result<Vec<RunAgreement>> {
         let kept = depths.iter().map(|(depth, prompt)| {
             let bytes = references.read(prompt, self.reply_tokens)?;
             Some(Transcript::from_bytes(&bytes, *depth, prompt))

@@ -6,9 +6,8 @@ use serde::Serialize;
 use tokio::sync::watch;
 
 use super::choice::{Choice, choices};
-use super::presence::Holds;
 use super::{danger, record};
-use crate::progress::INTERVAL;
+use crate::job::INTERVAL;
 use crate::results::{RunSummary, Store};
 use crate::{Headroom, Measurement, Monitor, Progress, Result};
 
@@ -54,6 +53,19 @@ impl StudyState {
             self.measurements.push(latest.clone());
         }
         self.progress = Some(progress.clone());
+    }
+}
+
+/// The reasons to pause. They are kept apart, so that a return to the app ends no pause of the user's.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Holds {
+    pub by_user: bool,
+    pub in_background: bool,
+}
+
+impl Holds {
+    pub fn any(self) -> bool {
+        self.by_user || self.in_background
     }
 }
 

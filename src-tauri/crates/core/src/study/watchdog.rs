@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use crate::progress::INTERVAL;
-use crate::worker::{Backends, Worker};
+use crate::job::INTERVAL;
+use crate::job::{Backends, Worker};
 use crate::{Error, ErrorCode, Monitor, Result};
 
 /// How long a run with tests of the default sizes may report nothing. A repetition reports nothing
@@ -54,5 +54,8 @@ pub(super) async fn watched<T: Send + 'static>(
         "the run made no progress for {} s. Choose a smaller model or another processor",
         patience.as_secs()
     );
-    Err(Error { log: crate::trace::lines_for_failure(), ..Error::new(ErrorCode::TimedOut, fault) })
+    Err(Error {
+        log: crate::job::trace::lines_for_failure(),
+        ..Error::new(ErrorCode::TimedOut, fault)
+    })
 }

@@ -1,5 +1,6 @@
 //! llama-bench's five formats and its field names. Each piece is whole lines, without the last newline.
 
+use headroom_core::results::inert;
 use headroom_core::{BenchRequest, BenchRow};
 use indicatif::HumanBytes;
 use serde_json::{Value, json};
@@ -156,12 +157,8 @@ impl Format {
 
     pub fn record(self, record: &Record, first: bool) -> Option<String> {
         Some(match self {
-            Self::Csv => record.join(",", |_, value| {
-                let text = bare(value);
-                // A spreadsheet would run a file name such as "=1+1.gguf".
-                let guard = if text.starts_with(['=', '+', '-', '@', '\t']) { "'" } else { "" };
-                format!("\"{guard}{}\"", text.replace('"', "\"\""))
-            }),
+            Self::Csv => record
+                .join(",", |_, value| format!("\"{}\"", inert(&bare(value)).replace('"', "\"\""))),
             Self::Json => format!("{} {}", if first { " " } else { "," }, record.object()),
             Self::Jsonl => record.object(),
             Self::Md => record.table_line(|_, _, text| text.into()),

@@ -6,8 +6,8 @@ pub use flags::Args;
 use format::{Format, Record};
 use headroom_core::{BenchRequest, BenchRow, Device, Identity};
 
-use super::{Context, Sender};
 use crate::Result;
+use crate::context::{Context, Sender};
 
 pub async fn run(args: Args, context: &Context) -> Result {
     if args.list_devices {
@@ -102,7 +102,7 @@ async fn list_devices(context: &Context) -> Result {
     let cpu = card.identity.cpu.as_deref().unwrap_or("unknown");
     context.print(&format!("Available devices:\n  cpu: {cpu}"))?;
     for (index, gpu) in (0..).zip(&card.adapters) {
-        context.print(&format!("  {}: {}", Device::Gpu(index), super::device::title(gpu)))?;
+        context.print(&format!("  {}: {}", Device::Gpu(index), super::facts::title(gpu)))?;
     }
     Ok(())
 }

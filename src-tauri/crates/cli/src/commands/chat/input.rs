@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal, stdin};
 
-use headroom_core::{Error, ErrorCode};
+use headroom_core::{Error, ErrorCode, Monitor};
 use rustyline::error::ReadlineError;
 use rustyline::{Behavior, Config, DefaultEditor};
 use tokio::sync::mpsc::{Receiver, channel};
@@ -29,9 +29,11 @@ impl Input {
     }
 
     /// `None` at the end of the input. A line that ends in `\` goes on in the next.
-    pub async fn next(&mut self) -> Result<Option<String>> {
+    pub async fn next(&mut self, monitor: &Monitor) -> Result<Option<String>> {
         let mut message = String::new();
-        while let Some(line) = self.line(if message.is_empty() { "\n> " } else { "  " }).await? {
+        while let Some(line) =
+            self.line(if message.is_empty() { "\n> " } else { "  " }, monitor).await?
+        {
             message += line.trim_start_matches('\u{feff}');
             if !message.ends_with('\\') {
                 return Ok(Some(message));
@@ -42,18 +44,16 @@ impl Input {
         Ok(Some(message).filter(|message| !message.is_empty()))
     }
 
-    async fn line(&mut self, prompt: &str) -> Result<Option<String>> {
-        let interrupted = || Err(Error::new(ErrorCode::Cancelled, "cancelled").into());
+    async fn line(&mut self, prompt: &str, monitor: &Monitor) -> Result<Option<String>> {
         let line = match self {
             Self::Typed(editor) => match editor.readline(prompt) {
                 Err(ReadlineError::Eof) => Ok(None),
-                Err(ReadlineError::Interrupted) => return interrupted(),
+                Err(ReadlineError::Interrupted) => {
+                    return Err(Error::new(ErrorCode::Cancelled, "cancelled").into());
+                }
                 line => line.map(Some).map_err(io::Error::other),
             },
-            Self::Piped(lines) => tokio::select! {
-                line = lines.recv() => line.transpose(),
-                _ = tokio::signal::ctrl_c() => return interrupted(),
-            },
+            Self::Piped(lines) => monitor.unless_cancelled(lines.recv()).await?.transpose(),
         };
         Ok(line.map_err(|error| format!("standard input: {error}"))?)
     }

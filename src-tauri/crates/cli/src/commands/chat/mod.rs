@@ -1,11 +1,11 @@
 mod input;
 
-use headroom_core::{ChatModel, ChatReply, ChatRequest, ErrorCode, Exchange, Finish, Monitor};
+use headroom_core::{ChatModel, ChatReply, ChatRequest, ErrorCode, Exchange, Finish};
 use input::Input;
 
 use super::generation::{GenerationArgs, placement, seed_note, show_reply, tokens_at};
-use super::{Context, Sender};
-use crate::{Result, cancel_on_interrupt};
+use crate::Result;
+use crate::context::{Context, Sender};
 
 const HELP: &str = "Ctrl-C stops a reply, /clear starts over, and /exit leaves. \
     End a line with \\ to go on in the next.";
@@ -41,11 +41,11 @@ pub async fn run(args: Args, context: &Context) -> Result {
         context.bar.note(HELP);
     }
 
-    context.interrupts.abort();
     let mut request =
         ChatRequest { model, system, history: Vec::new(), message: String::new(), reply };
     loop {
-        let Some(message) = input.next().await? else { return Ok(()) };
+        let context = &context.renewed();
+        let Some(message) = input.next(&context.monitor).await? else { return Ok(()) };
         request.message = message;
         match request.message.trim() {
             "" => {}
@@ -70,18 +70,12 @@ pub async fn run(args: Args, context: &Context) -> Result {
 }
 
 /// Shows the reply to `request`, and adds the exchange to its history.
-async fn turn(request: &mut ChatRequest, outer: &Context) -> Result<ChatReply> {
-    let bar = outer.bar.clone();
-    let monitor = Monitor::new(move |progress| bar.show(&progress));
-    let interrupts = tokio::spawn(cancel_on_interrupt(monitor.clone())).abort_handle();
-    let context = Context { monitor, interrupts, ..outer.clone() };
+async fn turn(request: &mut ChatRequest, context: &Context) -> Result<ChatReply> {
     let job = |send: Sender<String>| {
         let on_text = move |text: &str| _ = send.send(text.into());
         context.headroom.chat(request.clone(), &context.monitor, on_text)
     };
-    let reply = show_reply(&context, job).await;
-    context.interrupts.abort();
-    let reply = reply?;
+    let reply = show_reply(context, job).await?;
     request.history.drain(..reply.forgotten as usize);
     let (user, assistant) = (request.message.clone(), reply.generation.text.clone());
     request.history.push(Exchange { user, assistant });

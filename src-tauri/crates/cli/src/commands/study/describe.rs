@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use headroom_core::results::{Run, RunStatus, word};
-use headroom_core::{Agreement, Queued, Studied, StudyPlan, StudyResult, Test};
+use headroom_core::results::{Run, RunAgreement, RunStatus, word};
+use headroom_core::{Queued, Studied, StudyPlan, StudyResult};
 use indicatif::{HumanBytes, HumanDuration};
 
-use crate::commands::device::title;
+use crate::commands::facts::title;
 
 pub fn plan(plan: &StudyPlan) -> String {
     let left_out =
@@ -20,7 +20,7 @@ pub fn plan(plan: &StudyPlan) -> String {
         0 => "nothing".to_owned(),
         bytes => HumanBytes(bytes).to_string(),
     };
-    let time = plan.seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    let time = plan.seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds.ceil()).ok());
     let time = time.map_or("unknown".into(), |time| format!("roughly {}", HumanDuration(time)));
     let totals = [format!("Download  {download}"), format!("Time      {time}")];
     left_out.chain(queue).chain(totals).collect::<Vec<_>>().join("\n")
@@ -41,17 +41,19 @@ pub fn line(run: &Run) -> String {
     line.extend(run.model.variant.iter().map(|variant| format!(":{variant}")));
     line.extend(run.device.backend.iter().map(|backend| format!(" on {backend}")));
     line.extend(run.reason.iter().map(|reason| format!(": {reason}")));
-    line.extend(run.tests.iter().filter(|_| run.status == RunStatus::Done).map(|test| {
-        let name = Test { prompt: test.prompt, generated: test.generated, depth: test.depth };
-        format!(", {name} {:.1}", test.tokens_per_second)
-    }));
+    line.extend(
+        run.tests
+            .iter()
+            .filter(|_| run.status == RunStatus::Done)
+            .map(|test| format!(", {} {:.1}", test.name(), test.tokens_per_second)),
+    );
     line
 }
 
 pub fn result(result: &StudyResult) -> String {
     let StudyResult { model, generation, report, .. } = result;
     let cpu = || format!("the CPU, {} threads", report.threads.unwrap_or(1));
-    let planned = HumanBytes(result.planned_total_bytes.unwrap_or(report.planned_bytes));
+    let planned = HumanBytes(result.planned_total_bytes);
     let measured = result.measured_bytes.map(|bytes| format!(", {} measured", HumanBytes(bytes)));
     let mut lines = vec![
         format!("{} on {}\n", model.name, result.adapter.as_ref().map_or_else(cpu, title)),
@@ -87,7 +89,7 @@ pub fn result(result: &StudyResult) -> String {
     lines.join("\n")
 }
 
-fn agreement(found: &Agreement) -> String {
+fn agreement(found: &RunAgreement) -> String {
     let reference =
         if found.reference_on_gpu { "the GPU's safe kernels" } else { "the CPU reference" };
     let top1 = found.top1_rate * 100.0;

@@ -3,9 +3,9 @@ mod describe;
 use headroom_core::results::{Run, RunStatus};
 use headroom_core::{Probe, Selection, StudyOptions, StudyPhase, StudyResult};
 
-use super::Context;
 use crate::Result;
 use crate::args::TargetArgs;
+use crate::context::Context;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("queue").args(["quick", "standard", "all", "models", "resume"]))]

@@ -16,7 +16,10 @@ use tempfile::TempDir;
 
 use super::*;
 use crate::results::{FailureKind, Filter, Run, RunStatus};
-use crate::{Device, Progress, Stage, Verdict, Viewpoint, Vitals};
+use crate::{
+    Device, ErrorCode, Headroom, Monitor, Probe, Progress, Result, Stage, Target, Verdict,
+    Viewpoint, Vitals,
+};
 
 /// The fast kernels get the file's broken twin, if it has one.
 pub(super) fn as_the_kernels_see_it(model: &Model, path: &Path, kernels: Kernels) -> Model {
@@ -47,7 +50,7 @@ pub(super) fn desktop(home: &TempDir) -> Headroom {
 
 async fn iphone(home: &TempDir, vitals: fn() -> Vitals) -> Headroom {
     let headroom = desktop(home);
-    let pose = move |backends: &mut crate::worker::Backends| {
+    let pose = move |backends: &mut crate::job::Backends| {
         (backends.device, backends.vitals) = ("iphone".parse().unwrap(), vitals);
         Ok(())
     };

@@ -1,88 +1,17 @@
 //! Times a loaded model by llama-bench's method.
 
-use std::fmt;
 use std::time::{Duration, Instant};
 
 use headroom_engine::{Model, Sampling, Session, Settings};
-use serde::{Deserialize, Serialize};
 
-use crate::thermal::{Cooler, drift};
-use crate::{Monitor, Result, Stage, Vitals};
+use super::cooler::Cooler;
+use crate::{Measurement, Monitor, Result, Stage, Test, Vitals};
 
 const WARM_UP_TOKENS: u32 = 4;
 /// A GPU that has rested this long may have slowed its clocks, to a fifth on an H200.
 const REST: Duration = Duration::from_millis(300);
 /// How long it must work to be back at full speed.
 const SPIN_UP: Duration = Duration::from_millis(600);
-
-/// After `depth` untimed tokens, reads `prompt` tokens at once and then `generated` one by one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, specta::Type)]
-pub struct Test {
-    pub prompt: u32,
-    pub generated: u32,
-    pub depth: u32,
-}
-
-impl Test {
-    /// The context that it needs.
-    pub(crate) fn end(&self) -> u32 {
-        self.depth.saturating_add(self.prompt).saturating_add(self.generated)
-    }
-}
-
-impl fmt::Display for Test {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (self.prompt, self.generated) {
-            (prompt, 0) => write!(f, "pp{prompt}"),
-            (0, generated) => write!(f, "tg{generated}"),
-            (prompt, generated) => write!(f, "pp{prompt}+tg{generated}"),
-        }?;
-        if self.depth > 0 { write!(f, " @ d{}", self.depth) } else { Ok(()) }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, specta::Type)]
-pub struct Measurement {
-    /// Such as "tg128 @ d2048".
-    pub name: String,
-    pub test: Test,
-    /// Of each repetition.
-    pub seconds: Vec<f64>,
-    /// Of each repetition, in tokens a second over all sequences.
-    pub rates: Vec<f64>,
-    /// The mean of the rates.
-    pub tokens_per_second: f64,
-    /// The rates' sample deviation.
-    pub deviation: f64,
-    /// At the end of each repetition.
-    #[serde(default)]
-    pub vitals: Vec<Vitals>,
-    /// If the rates rose or fell steadily by over a tenth, the change as a share of their mean.
-    #[serde(default)]
-    pub drift: Option<f64>,
-}
-
-impl Measurement {
-    fn new(test: Test, sequences: u32, seconds: Vec<f64>) -> Self {
-        let tokens = f64::from(test.prompt + test.generated) * f64::from(sequences);
-        let rates: Vec<f64> = seconds.iter().map(|seconds| tokens / seconds).collect();
-        let (tokens_per_second, deviation) = mean_and_deviation(&rates);
-        let (name, vitals, drift) = (test.to_string(), Vec::new(), drift(&rates));
-        Self { name, test, seconds, rates, tokens_per_second, deviation, vitals, drift }
-    }
-
-    /// The mean and sample deviation of the repetitions' durations, in seconds.
-    pub fn duration(&self) -> (f64, f64) {
-        mean_and_deviation(&self.seconds)
-    }
-}
-
-fn mean_and_deviation(samples: &[f64]) -> (f64, f64) {
-    let count = samples.len() as f64;
-    let mean = samples.iter().sum::<f64>() / count.max(1.0);
-    let squares: f64 = samples.iter().map(|sample| (sample - mean).powi(2)).sum();
-    (mean, (squares / (count - 1.0).max(1.0)).sqrt())
-}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Method {
@@ -227,20 +156,5 @@ impl Track {
             }
         }
         Ok(())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_rate_is_the_mean_of_the_repetitions_rates() {
-        let test = Test { prompt: 4, generated: 2, depth: 8 };
-        let measurement = Measurement::new(test, 2, vec![1.0, 2.0, 4.0]);
-        assert_eq!(measurement.name, "pp4+tg2 @ d8");
-        assert_eq!(measurement.rates, [12.0, 6.0, 3.0]);
-        assert_eq!((measurement.tokens_per_second, measurement.deviation), (7.0, 21f64.sqrt()));
-        assert_eq!(Measurement::new(test, 1, vec![2.0]).deviation, 0.0);
     }
 }

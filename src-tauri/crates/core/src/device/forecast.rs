@@ -8,9 +8,9 @@ use headroom_engine::forecast::{Rates, Work};
 use headroom_engine::{Backend, Model, Settings, cpu};
 use serde::{Deserialize, Serialize};
 
-use crate::budgets::Survey;
-use crate::preferences::write_json;
-use crate::worker::Backends;
+use crate::device::Survey;
+use crate::files::write_json;
+use crate::job::Backends;
 use crate::{
     AdapterInfo, ErrorCode, Headroom, Measurement, Monitor, Probe, Report, Result, Stage, Strategy,
     Viewpoint, model,

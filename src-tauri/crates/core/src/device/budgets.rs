@@ -5,7 +5,7 @@ use headroom_engine::Backend;
 use headroom_engine::footprint::GpuShape;
 use serde::{Deserialize, Serialize};
 
-use crate::worker::Backends;
+use crate::job::Backends;
 use crate::{
     AdapterInfo, AdapterKind, Advice, Budgets, Handset, Headroom, Limit, Preferences, Result,
     Strategy, Target, Tier, model,

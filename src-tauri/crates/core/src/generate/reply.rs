@@ -1,17 +1,13 @@
-//! Text in, streamed text out.
+//! Draws a reply, token by token, and turns it into text.
 
 use std::ops::ControlFlow;
 use std::time::Instant;
 
-use headroom_engine::{Model, Session};
-use headroom_text::{ChatTemplate, Detokenizer, EncodeOptions, Message, Role, Tokenizer};
+use headroom_engine::Session;
+use headroom_text::{Detokenizer, Tokenizer};
 use serde::{Deserialize, Serialize};
 
-use crate::worker::Backends;
-use crate::{
-    Error, ErrorCode, FitOptions, Headroom, Monitor, Report, Result, Sampling, Stage, Target, fit,
-    model,
-};
+use crate::{Error, Result, Sampling};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, specta::Type)]
 #[serde(rename_all = "snake_case")]
@@ -38,19 +34,6 @@ pub struct Generation {
     pub finish: Finish,
 }
 
-#[derive(Clone, Debug)]
-pub struct GenerateRequest {
-    pub model: String,
-    pub target: Target,
-    pub prompt: String,
-    /// Continues the prompt as it is, without the chat template.
-    pub raw: bool,
-    pub options: FitOptions,
-    /// Runs a model that does not fit.
-    pub force: bool,
-    pub reply: Reply,
-}
-
 /// How a reply is drawn, and when it ends.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, specta::Type)]
 pub struct Reply {
@@ -61,97 +44,10 @@ pub struct Reply {
     pub ignore_stop: bool,
 }
 
-#[derive(Clone, Debug)]
-pub struct Generated {
-    pub generation: Generation,
-    pub context: u32,
-    pub report: Report,
-}
-
-impl Headroom {
-    /// Passes on the text as it comes. `on_text` holds up the next token, so it must be quick.
-    pub async fn generate(
-        &self,
-        request: GenerateRequest,
-        monitor: &Monitor,
-        on_text: impl FnMut(&str) + Send + 'static,
-    ) -> Result<Generated> {
-        request.reply.validate()?;
-        let (path, monitor) = (self.locate(&request.model, monitor).await?, monitor.clone());
-        let job = move |backends: &mut Backends| {
-            let model = model::open(&path)?;
-            let prompter = Prompter::new(&model, request.raw)?;
-            let tokens = prompter.encode(&request.prompt)?;
-            let (asked, longest) = (request.options.context, model.spec().trained_context);
-            check_prompt(
-                tokens.len(),
-                asked.unwrap_or(fit::DEFAULT_CONTEXT.min(longest)),
-                longest,
-            )?;
-            let settings =
-                fit::admit(backends, &request.target, &model, request.options, request.force)?;
-            let context = settings.context;
-            check_prompt(tokens.len(), context, longest)?;
-            let mut session =
-                model::load(&model, &backends.get(&request.target)?, &settings, &monitor)?;
-            monitor.report(Stage::Generation, "Reading the prompt", 0.0);
-            let generation = request.reply.draw(
-                &mut session,
-                &prompter.tokenizer,
-                request.prompt,
-                &tokens,
-                on_text,
-            )?;
-            Ok(Generated { generation, context, report: session.report() })
-        };
-        self.worker.run(job).await
-    }
-}
-
-/// Turns a user's text into the tokens that a model replies to.
-pub(crate) struct Prompter {
-    pub tokenizer: Tokenizer,
-    /// `None` continues the text as it is.
-    template: Option<ChatTemplate>,
-}
-
-impl Prompter {
-    pub fn new(model: &Model, raw: bool) -> Result<Self> {
-        let metadata = &model.file().header().metadata;
-        Ok(Self {
-            tokenizer: Tokenizer::from_metadata(metadata)?,
-            template: (!raw).then(|| ChatTemplate::from_metadata(metadata)).transpose()?,
-        })
-    }
-
-    pub fn encode(&self, text: &str) -> Result<Vec<u32>> {
-        let as_it_is = EncodeOptions { add_bos: true, parse_special: true };
-        Ok(match &self.template {
-            Some(template) => template.encode(&self.tokenizer, &[Message::new(Role::User, text)]),
-            None => self.tokenizer.encode(text, as_it_is),
-        }?)
-    }
-}
-
-pub(crate) fn check_prompt(prompt: usize, context: u32, longest: u32) -> Result<()> {
-    if prompt == 0 {
-        return Err(Error::new(ErrorCode::InvalidRequest, "the prompt is empty. Give some text"));
-    }
-    if prompt > context as usize {
-        let mut fault =
-            format!("the prompt has {prompt} tokens, and the context holds {context}. Shorten it");
-        if prompt <= longest as usize {
-            fault += &format!(", or choose a longer context, up to {longest}");
-        }
-        return Err(Error::new(ErrorCode::ContextFull, fault));
-    }
-    Ok(())
-}
-
 impl Reply {
     pub(crate) fn validate(&self) -> Result<()> {
         if self.limit == 0 {
-            return Err(Error::new(ErrorCode::InvalidRequest, "a reply needs at least one token"));
+            return Err(Error::invalid("a reply needs at least one token"));
         }
         Ok(self.sampling.validate()?)
     }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use specta::Type;
 
-use crate::preferences::write_json;
+use crate::files::write_json;
 use crate::{
     ChatModel, ChatRequest, Error, ErrorCode, Exchange, FitOptions, Generation, Headroom, Monitor,
     Reply, Result, Sampling, Target,

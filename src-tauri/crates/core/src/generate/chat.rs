@@ -9,11 +9,12 @@ use headroom_engine::{Cancel, Session};
 use headroom_text::{ChatTemplate, Message, Role, Tokenizer};
 use serde::{Deserialize, Serialize};
 
-use crate::generate::{Draft, check_prompt};
-use crate::worker::Backends;
+use super::{Draft, check_prompt};
+use crate::fit::Room;
+use crate::job::Backends;
 use crate::{
     Error, ErrorCode, FitOptions, Generation, Headroom, Monitor, Reply, Report, Result, Stage,
-    Target, fit, model,
+    Target, model,
 };
 
 /// The tokens that a CPU reads between two looks at whether to stop.
@@ -86,7 +87,7 @@ impl Headroom {
         request.reply.validate()?;
         if request.message.trim().is_empty() {
             let fault = "the message is empty. Give some text";
-            return Err(Error::new(ErrorCode::InvalidRequest, fault));
+            return Err(Error::invalid(fault));
         }
         let model = request.model.clone();
         self.with_chat(model, monitor, |chat, monitor| chat.answer(request, monitor, on_text)).await
@@ -95,7 +96,7 @@ impl Headroom {
     /// Frees the chat's model.
     pub async fn close_chat(&self) -> Result<()> {
         let close = |backends: &mut Backends| {
-            backends.chat = None;
+            backends.resident = None;
             Ok(())
         };
         self.worker.run(close).await
@@ -110,22 +111,27 @@ impl Headroom {
         let (path, monitor) = (self.locate(&model.name, monitor).await?, monitor.clone());
         let job = move |backends: &mut Backends| {
             monitor.check()?;
-            let kept = backends.chat.take().filter(|chat| chat.model == model && chat.path == path);
-            let mut chat = kept.map_or_else(|| Chat::load(backends, model, &path, &monitor), Ok)?;
+            let kept = backends.resident.take().and_then(|kept| kept.downcast::<Chat>().ok());
+            let mut chat = match kept.filter(|chat| chat.model == model && chat.path == path) {
+                Some(chat) => chat,
+                None => Box::new(Chat::load(backends, model, &path, &monitor)?),
+            };
             let outcome = work(&mut chat, &monitor);
             // After any other failure the cache can't be trusted.
             let is_refusal = |error: &Error| {
                 use ErrorCode::{Cancelled, ContextFull, InvalidRequest};
                 matches!(error.code, Cancelled | ContextFull | InvalidRequest)
             };
-            backends.chat = outcome.as_ref().err().is_none_or(is_refusal).then_some(chat);
+            if outcome.as_ref().err().is_none_or(is_refusal) {
+                backends.resident = Some(chat);
+            }
             outcome
         };
         self.worker.run(job).await
     }
 }
 
-pub(crate) struct Chat {
+struct Chat {
     model: ChatModel,
     path: PathBuf,
     tokenizer: Tokenizer,
@@ -148,7 +154,8 @@ impl Chat {
         let metadata = &model.file().header().metadata;
         let tokenizer = Tokenizer::from_metadata(metadata)?;
         let template = ChatTemplate::from_metadata(metadata)?;
-        let settings = fit::admit(backends, &choice.target, &model, choice.options, choice.force)?;
+        let settings =
+            Room::find(backends, &choice.target)?.admit(&model, choice.options, choice.force)?;
         // A session never works again once cancelled, and this one outlives the job that loads it.
         let cancel = Cancel::default();
         let mut report = |load| {

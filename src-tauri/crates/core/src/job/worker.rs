@@ -6,13 +6,10 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, mpsc};
 
-use headroom_engine::Backend;
-use headroom_engine::gpu::{self, AdapterKind, Gpu, GpuOptions};
 use tokio::sync::oneshot;
 
-use crate::{
-    Error, ErrorCode, Handset, Identity, Preferences, Result, Target, Tier, Vitals, trace,
-};
+use super::{Backends, trace};
+use crate::{Error, ErrorCode, Result};
 
 /// Shader compilers recurse deeply, and expect as much stack as a main thread has.
 const STACK_BYTES: usize = 8 << 20;
@@ -47,11 +44,7 @@ impl Worker {
         let shift = queue.shift.fetch_add(1, Ordering::Relaxed) + 1;
         let thread = std::thread::Builder::new().name("engine".into()).stack_size(STACK_BYTES);
         thread.spawn(move || {
-            let home = queue.home.clone();
-            let Identity { family, ram_bytes, .. } = Identity::read(&home);
-            let device = Handset { family, ram_bytes };
-            let mut backends =
-                Backends { home, device, vitals: Vitals::read, open: None, chat: None };
+            let mut backends = Backends::new(queue.home.clone());
             let next = || queue.jobs.lock().ok()?.recv().ok();
             while queue.shift.load(Ordering::Relaxed) == shift
                 && let Some(job) = next()
@@ -91,51 +84,6 @@ impl Worker {
     }
 }
 
-/// Keeps the last GPU open between jobs, with its compiled kernels.
-pub(crate) struct Backends {
-    pub home: PathBuf,
-    /// This device's family and RAM.
-    pub device: Handset,
-    pub vitals: fn() -> Vitals,
-    open: Option<(GpuOptions, Gpu)>,
-    /// Freed for any job that asks for a device.
-    pub chat: Option<crate::chat::Chat>,
-}
-
-impl Backends {
-    pub fn close(&mut self) {
-        self.chat = None;
-        self.open = None;
-    }
-
-    /// `None` is the CPU.
-    pub fn tier(&self, gpu: Option<&Gpu>) -> Tier {
-        let is_discrete = gpu.is_some_and(|gpu| gpu.info().kind == AdapterKind::Discrete);
-        Tier::of(self.device.family, is_discrete, gpu.map(|gpu| gpu.offer().limits.buffer_bytes))
-    }
-
-    pub fn get(&mut self, target: &Target) -> Result<Backend> {
-        self.chat = None;
-        let preferences = Preferences::read(&self.home)?;
-        let Some(adapter) = preferences.adapter(target.device, gpu::adapters)? else {
-            return Ok(Backend::Cpu);
-        };
-        let options = GpuOptions {
-            adapter,
-            webgpu_limits: target.webgpu_limits,
-            binding_limit: target.binding_limit.map(u64::from),
-            cache: Some(self.home.join("cache")),
-        };
-        let kept = self.open.take().filter(|(opened, gpu)| *opened == options && !gpu.is_lost());
-        let gpu = kept.map_or_else(|| Gpu::open(&options), |(_, gpu)| Ok(gpu))?;
-        let first_chunk = self.tier(Some(&gpu)).advice().first_chunk;
-        let gpu = gpu.with_first_chunk(first_chunk);
-        tracing::info!(gpu = gpu.info().name, driver = gpu.info().driver, "using a GPU");
-        self.open = Some((options, gpu.clone()));
-        Ok(Backend::Gpu(gpu))
-    }
-}
-
 fn panic_message(panic: &(dyn Any + Send)) -> &str {
     let formatted = panic.downcast_ref::<String>().map(String::as_str);
     formatted.or_else(|| panic.downcast_ref().copied()).unwrap_or("no message")
@@ -153,11 +101,11 @@ mod tests {
     use std::ops::ControlFlow;
 
     use headroom_engine::standin::StandIn;
-    use headroom_engine::{Cancel, Sampling, Session, Settings};
+    use headroom_engine::{Backend, Cancel, Sampling, Session, Settings};
     use headroom_gguf::TensorType;
 
     use super::*;
-    use crate::{Device, Family};
+    use crate::{Device, Family, Target};
 
     #[tokio::test]
     async fn a_panic_becomes_an_error_and_the_next_job_runs() {

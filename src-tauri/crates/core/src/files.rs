@@ -1,7 +1,10 @@
 //! Writes a file so that a failure, or a kill, leaves the old one whole.
 
 use std::fs::{self, File};
+use std::io::Write;
 use std::path::Path;
+
+use serde::Serialize;
 
 /// `write` fills a new file beside `path`, which takes its place only once it is on the disk.
 pub fn replace_file<T, E: From<std::io::Error>>(
@@ -21,9 +24,16 @@ pub fn replace_file<T, E: From<std::io::Error>>(
     Ok(written)
 }
 
+/// Makes the folder too.
+pub(crate) fn write_json(path: &Path, value: &impl Serialize) -> std::io::Result<()> {
+    let folder = path.parent().unwrap_or(Path::new(""));
+    std::fs::create_dir_all(folder)?;
+    replace_file(path, |file| file.write_all(&serde_json::to_vec_pretty(value)?))
+}
+
 #[cfg(test)]
 mod tests {
-    use std::io::{self, Write};
+    use std::io;
 
     use super::*;
 

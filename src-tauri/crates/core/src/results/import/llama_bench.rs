@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 use std::str::FromStr;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use super::import::{EXPECTED, Parsed, at, offset, time_in};
-use super::privacy::file_name;
-use super::record::*;
+use super::{EXPECTED, Parsed, Sink};
+use crate::results::lifecycle::time_in;
+use crate::results::privacy::file_name;
+use crate::results::record::*;
 
 /// The column by which the header is known, since notes or a log may come before it.
 const KEY: &str = "avg_ts";
@@ -15,8 +16,7 @@ const KEY: &str = "avg_ts";
 /// One test's fields as CSV spells them, without the empty ones.
 struct Fields(HashMap<String, String>);
 
-pub(super) fn from_json(json: &str) -> Parsed<Run> {
-    let object: HashMap<String, Value> = serde_json::from_str(json).unwrap_or_default();
+pub(super) fn from_json(object: Map<String, Value>) -> Parsed<Run> {
     if !object.contains_key(KEY) {
         return Err(format!("this is not a result. {EXPECTED}"));
     }
@@ -34,15 +34,15 @@ pub(super) fn from_json(json: &str) -> Parsed<Run> {
     Fields::new(spelled).run(samples)
 }
 
-pub(super) fn from_csv(text: &str) -> Parsed<Vec<Run>> {
+pub(super) fn read_csv(text: &str, sink: Sink) -> Parsed<()> {
     let header = text.split(['\n', '\r']).find(|line| line.to_lowercase().contains(KEY));
     let header = header.ok_or_else(|| format!("it holds no results. {EXPECTED}"))?;
-    let table = &text[offset(text, header)..];
+    let table = &text[header.as_ptr().addr() - text.as_ptr().addr()..];
     let separators = [b',', b';', b'\t', b'|'].into_iter();
     let separator = separators.max_by_key(|&mark| header.matches(mark as char).count());
     let mut reader = csv::ReaderBuilder::new();
     reader.delimiter(separator.unwrap_or(b',')).has_headers(false).flexible(true);
-    let (mut names, mut runs) = (Vec::new(), Vec::new());
+    let mut names = Vec::new();
     for row in reader.trim(csv::Trim::All).from_reader(table.as_bytes()).records() {
         let row = row.map_err(|error| error.to_string())?;
         let run = if row.iter().any(|cell| cell.eq_ignore_ascii_case(KEY)) {
@@ -60,13 +60,14 @@ pub(super) fn from_csv(text: &str) -> Parsed<Vec<Run>> {
         } else {
             Fields::new(names.iter().cloned().zip(row.iter().map(String::from))).run(Vec::new())
         };
-        runs.push(run.map_err(|fault| {
+        sink(run.map_err(|fault| {
             // A row's position is where the last one ended, before any blank lines.
             let rest = &table[row.position().map_or(0, |position| position.byte() as usize)..];
-            at(text, rest.trim_start_matches(['\r', '\n']), &fault)
-        })?);
+            let above = &text[..text.len() - rest.trim_start_matches(['\r', '\n']).len()];
+            format!("line {}: {fault}", above.matches('\n').count() + 1)
+        })?)?;
     }
-    Ok(runs)
+    Ok(())
 }
 
 impl Fields {

@@ -14,8 +14,6 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 use tracing_subscriber::registry::LookupSpan;
 
-use crate::Headroom;
-
 const KEPT_EVENTS: usize = 16_384;
 const KEPT_LINES: usize = 64;
 const FAILURE_LINES: usize = 16;
@@ -121,16 +119,14 @@ pub(crate) fn lines_for_failure() -> Vec<String> {
     RECORDER.tail(FAILURE_LINES)
 }
 
-impl Headroom {
-    /// The last 16,384 events, as JSON that Perfetto opens.
-    pub fn trace(&self) -> String {
-        RECORDER.export()
-    }
+/// The last 16,384 events, as JSON that Perfetto opens.
+pub fn export() -> String {
+    RECORDER.export()
+}
 
-    /// The last 64 log lines, oldest first.
-    pub fn log_tail(&self) -> Vec<String> {
-        RECORDER.tail(KEPT_LINES)
-    }
+/// The last 64 log lines, oldest first.
+pub(crate) fn lines() -> Vec<String> {
+    RECORDER.tail(KEPT_LINES)
 }
 
 #[cfg(test)]

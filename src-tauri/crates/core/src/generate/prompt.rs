@@ -1,0 +1,45 @@
+//! From a user's text to the tokens that a model replies to.
+
+use headroom_engine::Model;
+use headroom_text::{ChatTemplate, EncodeOptions, Message, Role, Tokenizer};
+
+use crate::{Error, ErrorCode, Result};
+
+pub(crate) struct Prompter {
+    pub tokenizer: Tokenizer,
+    /// `None` continues the text as it is.
+    template: Option<ChatTemplate>,
+}
+
+impl Prompter {
+    pub fn new(model: &Model, raw: bool) -> Result<Self> {
+        let metadata = &model.file().header().metadata;
+        Ok(Self {
+            tokenizer: Tokenizer::from_metadata(metadata)?,
+            template: (!raw).then(|| ChatTemplate::from_metadata(metadata)).transpose()?,
+        })
+    }
+
+    pub fn encode(&self, text: &str) -> Result<Vec<u32>> {
+        let as_it_is = EncodeOptions { add_bos: true, parse_special: true };
+        Ok(match &self.template {
+            Some(template) => template.encode(&self.tokenizer, &[Message::new(Role::User, text)]),
+            None => self.tokenizer.encode(text, as_it_is),
+        }?)
+    }
+}
+
+pub(crate) fn check_prompt(prompt: usize, context: u32, longest: u32) -> Result<()> {
+    if prompt == 0 {
+        return Err(Error::invalid("the prompt is empty. Give some text"));
+    }
+    if prompt > context as usize {
+        let mut fault =
+            format!("the prompt has {prompt} tokens, and the context holds {context}. Shorten it");
+        if prompt <= longest as usize {
+            fault += &format!(", or choose a longer context, up to {longest}");
+        }
+        return Err(Error::new(ErrorCode::ContextFull, fault));
+    }
+    Ok(())
+}
