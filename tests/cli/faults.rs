@@ -99,7 +99,7 @@ fn a_listed_model_that_was_deleted_is_shown_as_missing_and_can_be_removed() {
     for fact in ["Missing         local:m,", "owner/tiny:Q8_0, 2.00 KiB so far", "2.00 KiB used"] {
         assert!(listing.contains(fact), "{listing}");
     }
-    sandbox.fail("run -m local:m -p hi", &["is gone", "headroom rm local:m"]);
+    sandbox.fail("run -m local:m -p hi", &["is gone", "remove the model"]);
     sandbox.succeed("rm local:m");
 }
 
@@ -148,6 +148,36 @@ fn ctrl_c_at_any_stage_of_a_study_leaves_it_to_resume() {
         assert_eq!(json!(statuses.collect::<Vec<_>>()), json!(["done", "done"]), "{stage}");
     }
     assert!(cancelled > 0);
+}
+
+#[test]
+fn ctrl_c_leaves_whole_output_and_no_stray_file() {
+    let sandbox = Sandbox::new();
+    sandbox.write("ids", "7 ".repeat(30_000));
+    sandbox.write("prompts", "hi\n".repeat(100_000));
+    let start =
+        |line| sandbox.command(line).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let rest = |line| {
+        let (mut child, mut first) = (start(line), [0]);
+        child.stdout.as_mut().unwrap().read_exact(&mut first).unwrap();
+        interrupt(&child);
+        let output = child.wait_with_output().unwrap();
+        assert_eq!(output.status.code(), Some(130), "{line}");
+        String::from_utf8([&first, &*output.stdout].concat()).unwrap()
+    };
+    let tests = rest("bench -m m.gguf -dev cpu -p 2,30000 -n 0 -o json");
+    assert_eq!(serde_json::from_str::<Vec<Value>>(&tests).unwrap().len(), 1);
+    let rows = rest("batch -m m.gguf --device cpu -n 4 prompts");
+    assert!(rows.lines().all(|row| serde_json::from_str::<Value>(row).is_ok()), "{rows}");
+
+    let files = || fs::read_dir(sandbox.path("")).unwrap().count();
+    let before = files();
+    let mut child = start("logits -m m.gguf --device cpu --ids ids --out out -ub 1");
+    while files() == before {
+        assert_eq!(child.try_wait().unwrap(), None);
+    }
+    interrupt(&child);
+    assert_eq!((child.wait().unwrap().code(), files()), (Some(130), before));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
@@ -17,11 +17,10 @@ fn pull(sandbox: &Sandbox, hub: &Server) -> Command {
     command
 }
 
-#[test]
-fn a_pull_that_waits_for_a_killed_one_carries_on_its_file() {
-    let (sandbox, hub) = (Sandbox::new(), hub());
+/// Once it has saved 5,000 bytes.
+fn stalled_pull(sandbox: &Sandbox, hub: &Server) -> Child {
     hub.state().faults.push_back(Fault::StallAfter(5000));
-    let mut first = pull(&sandbox, &hub).spawn().unwrap();
+    let child = pull(sandbox, hub).spawn().unwrap();
     let saved = || {
         let folder = fs::read_dir(sandbox.path("home/models/v1/owner--tiny/Q8_0.partial")).ok();
         folder?.next()?.ok()?.metadata().ok().map(|file| file.len())
@@ -31,6 +30,24 @@ fn a_pull_that_waits_for_a_killed_one_carries_on_its_file() {
         assert!(start.elapsed() < Duration::from_secs(20), "{:?}", saved());
         thread::sleep(Duration::from_millis(10));
     }
+    child
+}
+
+#[cfg(unix)]
+#[test]
+fn ctrl_c_ends_a_stalled_download_and_the_next_carries_on_its_file() {
+    let (sandbox, hub) = (Sandbox::new(), hub());
+    let first = stalled_pull(&sandbox, &hub);
+    crate::sandbox::interrupt(&first);
+    assert_eq!(first.wait_with_output().unwrap().status.code(), Some(130));
+    assert!(pull(&sandbox, &hub).output().unwrap().status.success());
+    assert_eq!(hub.downloads().iter().map(|got| got.from).collect::<Vec<_>>(), [0, 5000]);
+}
+
+#[test]
+fn a_pull_that_waits_for_a_killed_one_carries_on_its_file() {
+    let (sandbox, hub) = (Sandbox::new(), hub());
+    let mut first = stalled_pull(&sandbox, &hub);
     let mut second = pull(&sandbox, &hub).spawn().unwrap();
     let mut line = String::new();
     let mut notes = std::io::BufReader::new(second.stderr.take().unwrap());

@@ -141,8 +141,6 @@ export type BatchSummary = {
 	parallel: number,
 	/**  The most tokens that a row could take. */
 	context: number,
-	/**  How often the model was loaded, each time with places of another length. */
-	passes: number,
 	generated_tokens: number,
 	/**  Reading prompts, and rows that were run on. */
 	prefill: Tally,

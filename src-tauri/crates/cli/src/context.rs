@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, Read, Write, stdin, stdout};
 use std::path::Path;
 
+use headroom_core::escape::plain;
 use headroom_core::{Headroom, Monitor};
 pub use tokio::sync::mpsc::UnboundedSender as Sender;
 use tokio::sync::mpsc::unbounded_channel;
@@ -11,7 +12,6 @@ use tokio::sync::mpsc::unbounded_channel;
 use crate::Result;
 use crate::interrupts::Interrupts;
 use crate::progress::Bar;
-use crate::terminal::plain;
 
 pub struct Context {
     pub headroom: Headroom,

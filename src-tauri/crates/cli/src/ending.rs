@@ -34,6 +34,7 @@ fn advice(code: ErrorCode) -> Option<&'static str> {
     Some(match code {
         ErrorCode::DataFolder => "HEADROOM_HOME chooses another folder",
         ErrorCode::DamagedPreferences => "`headroom device --reset` does so",
+        ErrorCode::ModelNotFound => "`headroom models` lists the library and the catalogue",
         ErrorCode::NoGpu => "--device takes what `headroom device` lists",
         ErrorCode::OutOfMemory => {
             "`headroom fit` shows what would fit, and run, chat and batch take --force"

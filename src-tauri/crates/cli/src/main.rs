@@ -10,7 +10,6 @@ mod examples;
 mod interrupts;
 mod progress;
 mod spelling;
-mod terminal;
 
 use std::error::Error;
 use std::ffi::OsString;

@@ -4,11 +4,9 @@ use std::io::{IsTerminal, Write, stderr};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use headroom_core::library::Transfer;
-use headroom_core::{Monitor, Progress, Report, Stage};
+use headroom_core::escape::plain;
+use headroom_core::{Monitor, Progress, Report, Stage, Transfer};
 use indicatif::{HumanBytes, HumanDuration, ProgressBar, ProgressStyle};
-
-use crate::terminal::plain;
 
 const STEPS: u64 = 1000;
 

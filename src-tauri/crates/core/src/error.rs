@@ -7,8 +7,6 @@ use headroom_gguf::GgufError;
 use headroom_text::TextError;
 use serde::{Deserialize, Serialize};
 
-use crate::library::LibraryError;
-
 /// Every failure, as both front ends get it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, specta::Type, thiserror::Error)]
 #[error("{message}")]
@@ -131,32 +129,6 @@ impl From<TextError> for Error {
             TextError::Malformed(_) => ErrorCode::DamagedModel,
             TextError::TooLong(_) | TextError::Refused(_) => ErrorCode::InvalidRequest,
             _ => ErrorCode::UnsupportedModel,
-        };
-        Self::new(code, error)
-    }
-}
-
-impl From<LibraryError> for Error {
-    fn from(error: LibraryError) -> Self {
-        use GgufError::{BigEndian, Io, NotAModel, Version};
-        use LibraryError::*;
-        let code = match error {
-            Unwritable { path, cause } => return Self::in_data_folder(&path, cause),
-            Cancelled => ErrorCode::Cancelled,
-            NoSuchModel(_) | NoSuchRepository(_) | NoSuchQuant { .. } => ErrorCode::ModelNotFound,
-            NotStored(_) | NotInLibrary(_) | Moved { .. } => ErrorCode::ModelNotFound,
-            BadSetting(_) | NotAFile(_) | BadAddress { .. } | Busy(_) => ErrorCode::InvalidRequest,
-            Storage { .. } | Model { cause: Io(_), .. } => ErrorCode::Storage,
-            Unusable { .. } | Inconvertible(_) => ErrorCode::UnsupportedModel,
-            Model { cause: NotAModel(_) | Version(_) | BigEndian, .. } => {
-                ErrorCode::UnsupportedModel
-            }
-            Model { .. } => ErrorCode::DamagedModel,
-            TokenMissing(_) | TokenRejected => ErrorCode::AccessDenied,
-            Forbidden(_) | TermsNotAccepted(_) => ErrorCode::AccessDenied,
-            Network { .. } | BadAnswer { .. } | Corrupt(_) => ErrorCode::DownloadFailed,
-            Metered { .. } => ErrorCode::Metered,
-            NoSpace { .. } | StorageFull => ErrorCode::NoSpace,
         };
         Self::new(code, error)
     }

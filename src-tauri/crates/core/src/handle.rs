@@ -25,9 +25,11 @@ impl Headroom {
         let chosen = std::env::var_os("HEADROOM_HOME").filter(|home| !home.is_empty());
         let home =
             chosen.map(PathBuf::from).or_else(|| Some(dirs::data_local_dir()?.join(IDENTIFIER)));
-        Self::at(home.ok_or_else(|| {
-            Error::new(ErrorCode::Storage, "this account has no data folder. Set HEADROOM_HOME")
-        })?)
+        Self::at(
+            home.ok_or_else(|| {
+                Error::new(ErrorCode::DataFolder, "this account has no data folder")
+            })?,
+        )
     }
 
     /// Keeps its data in `home`, which is made when first written to.

@@ -3,7 +3,7 @@
 //! Each module adds its own methods to [`Headroom`]. Apart from that handle, a module uses only
 //! those before it:
 //!
-//! - `error`, `files`, `target`, `preferences`
+//! - `error`, `escape`, `files`, `target`, `preferences`
 //! - `job`, `library`, `model`
 //! - `device`, `timing`, `results`
 //! - `fit`
@@ -15,6 +15,7 @@ mod bench;
 mod device;
 mod diagnostics;
 mod error;
+pub mod escape;
 mod files;
 mod fit;
 mod generate;
@@ -58,7 +59,7 @@ pub use headroom_engine::{
 };
 pub use headroom_text::{EncodeOptions, MAX_TEXT_BYTES};
 pub use job::trace::export as export_trace;
-pub use job::{Measurement, Monitor, Progress, Stage, Test};
+pub use job::{Measurement, Monitor, Progress, Stage, Test, Transfer};
 pub use model::ModelInfo;
 pub use preferences::{Limit, Lowered, Preferences, Processor};
 pub use study::{

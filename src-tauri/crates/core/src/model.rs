@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use headroom_engine::{Backend, Model, Session, Settings};
-use serde::{Deserialize, Serialize};
 
 use crate::library::{PullProgress, PullStage};
 use crate::{AdapterInfo, Error, Headroom, Monitor, Report, Result, Stage};
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, specta::Type)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ModelInfo {
     /// As the user gave it: a path, or `owner/repo:QUANT`.
     pub name: String,

@@ -3,12 +3,12 @@
 use std::io::{Write, stdout};
 
 use clap::value_parser;
+use headroom_core::escape::plain;
 use headroom_core::{Reply, Report, Sampling};
 
 use crate::Result;
 use crate::args::{FitArgs, TargetArgs};
 use crate::context::{Context, Sender};
-use crate::terminal::plain;
 
 #[derive(clap::Args)]
 pub struct GenerationArgs {

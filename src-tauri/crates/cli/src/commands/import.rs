@@ -30,7 +30,7 @@ pub async fn run(Args { mut paths, in_place, other_apps }: Args, context: &Conte
     for entry in &imported {
         context.print(&entry.name)?;
     }
-    let none = || Error::new(ErrorCode::ModelNotFound, "found no .gguf model there");
+    let none = || Error::new(ErrorCode::InvalidRequest, "found no .gguf model there");
     let failure = failed
         .pop()
         .or_else(|| imported.is_empty().then(|| passed_over.pop().unwrap_or_else(none)));

@@ -3,13 +3,13 @@ use std::path::{Path, PathBuf};
 
 use clap::{Subcommand, ValueEnum};
 use headroom_core::ErrorCode;
+use headroom_core::escape::plain;
 use headroom_core::results::{ExportFormat, Filter, Imported, RunStatus, RunSummary, Store};
 use serde::Deserialize;
 use serde::de::value::{self, StrDeserializer};
 
 use crate::Result;
 use crate::context::{Context, open};
-use crate::terminal::plain;
 
 /// Enough of an id to tell a million runs apart.
 const SHOWN_ID: usize = 12;

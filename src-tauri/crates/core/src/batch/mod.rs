@@ -34,7 +34,7 @@ pub struct Prompt {
     pub id: Option<serde_json::Value>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, specta::Type)]
+#[derive(Clone, Debug)]
 pub struct BatchRequest {
     pub model: String,
     pub target: Target,
@@ -70,8 +70,6 @@ pub struct BatchSummary {
     pub parallel: u32,
     /// The most tokens that a row could take.
     pub context: u32,
-    /// How often the model was loaded, each time with places of another length.
-    pub passes: u32,
     pub generated_tokens: u64,
     /// Reading prompts, and rows that were run on.
     pub prefill: Tally,
@@ -169,7 +167,6 @@ fn run(
             on_row(row.into());
         })?;
         waiting.sort_by_key(|row| row.index);
-        summary.passes += 1;
         summary.parallel = summary.parallel.max(shape.sequences);
         summary.report = session.report();
     }

@@ -8,7 +8,7 @@ use headroom_device::resident_bytes;
 use headroom_engine::gpu::Usage;
 use headroom_engine::{Backend, Sampling};
 use headroom_text::Tokenizer;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::{FitOptions, Room};
 use crate::job::Backends;
@@ -18,7 +18,7 @@ use crate::{Headroom, Monitor, Report, Result, Stage, Target, model};
 const REPLY_TOKENS: u32 = 8;
 
 /// What was not observed is `None`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, specta::Type)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Trial {
     pub report: Report,
     /// What the GPU's driver counted against this process after the reply, over the start.

@@ -7,7 +7,6 @@ use std::time::Instant;
 
 use headroom_engine::{Cancel, Session};
 use headroom_text::{ChatTemplate, Message, Role, Tokenizer};
-use serde::{Deserialize, Serialize};
 
 use super::{Draft, check_prompt};
 use crate::fit::Room;
@@ -25,7 +24,7 @@ const UNSETTLED_TOKENS: usize = 8;
 /// Old turns are forgotten once less than this part of the context is left for a reply.
 const REPLY_PART: u32 = 8;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, specta::Type)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct ChatModel {
     pub name: String,
     pub target: Target,
@@ -34,13 +33,13 @@ pub struct ChatModel {
     pub force: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, specta::Type)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Exchange {
     pub user: String,
     pub assistant: String,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, specta::Type)]
+#[derive(Clone, Debug)]
 pub struct ChatRequest {
     pub model: ChatModel,
     pub system: Option<String>,
@@ -50,13 +49,13 @@ pub struct ChatRequest {
     pub reply: Reply,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, specta::Type)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct ChatReady {
     pub context: u32,
     pub report: Report,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, specta::Type)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct ChatReply {
     pub generation: Generation,
     pub context: u32,

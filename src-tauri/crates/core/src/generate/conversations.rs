@@ -107,7 +107,8 @@ impl Headroom {
         let now = || jiff::Timestamp::now().as_millisecond().unsigned_abs();
         let path = self.conversation_path(*conversation.id.get_or_insert_with(now));
         write_json(&path, &Stored { version: VERSION, conversation: &conversation })
-            .map_err(|error| Error::from(error).about("the conversation can't be saved"))?;
+            .map_err(|error| Error::in_data_folder(self.home(), error))
+            .map_err(|error| error.about("the conversation is not saved"))?;
         Ok(conversation)
     }
 

@@ -35,7 +35,7 @@ pub struct Generation {
 }
 
 /// How a reply is drawn, and when it ends.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, specta::Type)]
+#[derive(Clone, Copy, Debug)]
 pub struct Reply {
     pub sampling: Sampling,
     /// The most tokens.

@@ -11,5 +11,5 @@ pub(crate) use backends::Backends;
 pub use measurement::{Measurement, Test};
 pub(crate) use monitor::INTERVAL;
 pub use monitor::Monitor;
-pub use progress::{Progress, Stage};
+pub use progress::{Progress, Stage, Transfer};
 pub(crate) use worker::Worker;

@@ -6,8 +6,7 @@ use std::time::{Duration, Instant};
 
 use headroom_engine::Cancel;
 
-use crate::library::Transfer;
-use crate::{Error, ErrorCode, Load, LoadStage, Measurement, Progress, Result, Stage};
+use crate::{Error, ErrorCode, Load, LoadStage, Measurement, Progress, Result, Stage, Transfer};
 
 pub(crate) const INTERVAL: Duration = Duration::from_millis(100);
 

@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::library::Transfer;
 use crate::{Load, Measurement};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, specta::Type)]
@@ -34,6 +33,23 @@ pub struct Progress {
     pub transfer: Option<Transfer>,
     /// While a model loads, and once as it is ready.
     pub load: Option<Load>,
+}
+
+/// Bytes on their way: downloaded, converted or copied.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, specta::Type)]
+pub struct Transfer {
+    pub done_bytes: u64,
+    pub total_bytes: u64,
+    /// Over the last five seconds. Unknown at the start.
+    pub bytes_per_second: Option<u64>,
+    /// Unknown while nothing moves.
+    pub seconds_left: Option<u64>,
+}
+
+impl Transfer {
+    pub fn fraction(&self) -> f32 {
+        (self.done_bytes as f64 / self.total_bytes.max(1) as f64) as f32
+    }
 }
 
 impl Progress {

@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use headroom_gguf::GgufError;
 
+use crate::{Error, ErrorCode};
+
 /// Why a model can't be had. Text from a server or a checkpoint is shown escaped, and no variant
 /// holds the token or a signed address.
 #[derive(Debug, thiserror::Error)]
@@ -14,11 +16,11 @@ pub enum LibraryError {
         "there is no file {0:?}. Give the path of a .gguf file, or a name like owner/repo:Q8_0"
     )]
     NoSuchModel(String),
-    #[error("{0} is not in the library. Download it with: headroom pull {0}")]
+    #[error("{0} is not in the library. Download it first")]
     NotStored(String),
-    #[error("{0} is not in the library. See what is with: headroom models")]
+    #[error("{0} is not in the library")]
     NotInLibrary(String),
-    #[error("{name} was used in place, and {path:?} is gone. Put it back, or: headroom rm {name}")]
+    #[error("{name} was used in place, and {path:?} is gone. Put it back, or remove the model")]
     Moved { name: String, path: PathBuf },
     #[error("a download or import is using the folder of {0}. Stop it, or wait for it")]
     Busy(String),
@@ -73,6 +75,32 @@ pub enum LibraryError {
     Unwritable { path: PathBuf, cause: io::Error },
     #[error("{0:?} is a pipe or a device, and a model is read in place. Save it to a file first")]
     NotAFile(PathBuf),
+}
+
+impl From<LibraryError> for Error {
+    fn from(error: LibraryError) -> Self {
+        use GgufError::{BigEndian, Io, NotAModel, Version};
+        use LibraryError::*;
+        let code = match error {
+            Unwritable { path, cause } => return Self::in_data_folder(&path, cause),
+            Cancelled => ErrorCode::Cancelled,
+            NoSuchModel(_) | NoSuchRepository(_) | NoSuchQuant { .. } => ErrorCode::ModelNotFound,
+            NotStored(_) | NotInLibrary(_) | Moved { .. } => ErrorCode::ModelNotFound,
+            BadSetting(_) | NotAFile(_) | BadAddress { .. } | Busy(_) => ErrorCode::InvalidRequest,
+            Storage { .. } | Model { cause: Io(_), .. } => ErrorCode::Storage,
+            Unusable { .. } | Inconvertible(_) => ErrorCode::UnsupportedModel,
+            Model { cause: NotAModel(_) | Version(_) | BigEndian, .. } => {
+                ErrorCode::UnsupportedModel
+            }
+            Model { .. } => ErrorCode::DamagedModel,
+            TokenMissing(_) | TokenRejected => ErrorCode::AccessDenied,
+            Forbidden(_) | TermsNotAccepted(_) => ErrorCode::AccessDenied,
+            Network { .. } | BadAnswer { .. } | Corrupt(_) => ErrorCode::DownloadFailed,
+            Metered { .. } => ErrorCode::Metered,
+            NoSpace { .. } | StorageFull => ErrorCode::NoSpace,
+        };
+        Self::new(code, error)
+    }
 }
 
 fn amount(bytes: u64) -> String {

@@ -48,7 +48,7 @@ pub use inspect::Inspection;
 pub use model_ref::ModelRef;
 pub use other_apps::{FoundModel, OtherApp, find_in_other_apps};
 use progress::Reporter;
-pub use progress::{PullProgress, PullStage, Transfer};
+pub use progress::{PullProgress, PullStage};
 pub use queue::{Download, DownloadState, Downloads};
 pub use settings::HubSettings;
 use shelf::{SOLE, Shelf};

@@ -1,7 +1,9 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+
+use crate::Transfer;
 
 /// The rate is the mean over this long.
 const WINDOW: Duration = Duration::from_secs(5);
@@ -24,23 +26,6 @@ pub struct PullProgress {
     pub stage: PullStage,
     /// Absent in a stage that has no measure.
     pub transfer: Option<Transfer>,
-}
-
-/// Bytes on their way: downloaded, converted or copied.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, specta::Type)]
-pub struct Transfer {
-    pub done_bytes: u64,
-    pub total_bytes: u64,
-    /// Over the last five seconds. Unknown at the start.
-    pub bytes_per_second: Option<u64>,
-    /// Unknown while nothing moves.
-    pub seconds_left: Option<u64>,
-}
-
-impl Transfer {
-    pub fn fraction(&self) -> f32 {
-        (self.done_bytes as f64 / self.total_bytes.max(1) as f64) as f32
-    }
 }
 
 /// Works out a rate from counts. The first count is its baseline, so resumed bytes are no speed.

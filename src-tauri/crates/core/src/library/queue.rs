@@ -9,10 +9,8 @@ use tokio::sync::{Mutex, watch};
 
 use super::error::Result;
 use super::shelf::Shelf;
-use super::{
-    Catalogue, HubModel, Library, ModelRef, PullProgress, PullStage, StoredKind, Transfer,
-};
-use crate::Error;
+use super::{Catalogue, HubModel, Library, ModelRef, PullProgress, PullStage, StoredKind};
+use crate::{Error, Transfer};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, specta::Type)]
 pub struct Download {

@@ -1,6 +1,5 @@
 //! Writes runs out, as they are read, so that memory does not grow with their number.
 
-use std::borrow::Cow;
 use std::io::{self, BufWriter, Write};
 
 use serde::de::IgnoredAny;
@@ -8,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::rows::{RECORDS, text_in};
 use super::{Filter, RunSummary, Store, table};
-use crate::Result;
+use crate::{Result, escape};
 
 pub(super) const FORMAT: &str = "headroom-results";
 pub(super) const VERSION: u64 = 1;
@@ -67,7 +66,8 @@ impl Store {
                 // Records are stored as they are exported, so only their syntax is checked.
                 self.each(RECORDS, filter, |row| {
                     serde_json::from_str::<IgnoredAny>(text_in(row)?)?;
-                    let record = without_controls(text_in(row)?);
+                    // JSON leaves U+007F to U+009F as they are, and some terminals obey them.
+                    let record = escape::plain(text_in(row)?);
                     output.add(|out, first| {
                         write!(out, "{}\n{record}", if first { "" } else { "," })
                     });
@@ -80,14 +80,4 @@ impl Store {
         self.each_summary(filter, |run| output.add(|out, _| out.write_all(&rows(&run)?)))?;
         Ok(output.end(""))
     }
-}
-
-/// JSON leaves the controls from U+007F to U+009F as they are, and some terminals obey them.
-fn without_controls(json: &str) -> Cow<'_, str> {
-    const FIRST_BYTES: [u8; 2] = [0x7f, 0xc2];
-    if !FIRST_BYTES.iter().any(|byte| json.as_bytes().contains(byte)) {
-        return json.into();
-    }
-    let spell = |c: char| if c.is_control() { format!("\\u{:04x}", c as u32) } else { c.into() };
-    json.chars().map(spell).collect()
 }

@@ -25,7 +25,6 @@ pub(crate) use privacy::anonymous;
 pub use record::*;
 pub use store::{Claim, Filter, Store};
 pub use summary::{RunSummary, Speed};
-pub use table::inert;
 
 use crate::{Error, ErrorCode, Headroom, Result};
 

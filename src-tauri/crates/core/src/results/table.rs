@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use super::{RunSummary, Speed, word};
+use crate::escape;
 
 pub(super) const CSV_HEAD: &str = "id,created_at,model,variant,device,backend,engine,status,\
     failure,reason,valid,load_seconds,planned_bytes,measured_bytes,top1_rate,mean_kl,test,\
@@ -14,9 +15,10 @@ pub(super) const MARKDOWN_HEAD: &str = "\
 
 /// A row for each test, or one with no test.
 pub(super) fn csv_rows(run: &RunSummary) -> io::Result<Vec<u8>> {
-    let text = |text: &Option<String>| text.as_deref().map(inert);
-    let names = (inert(&run.id), &run.created_at, inert(&run.model), text(&run.variant));
-    let place = (text(&run.device), text(&run.backend), inert(&run.engine));
+    let text = |text: &Option<String>| text.as_deref().map(escape::cell);
+    let names =
+        (escape::cell(&run.id), &run.created_at, escape::cell(&run.model), text(&run.variant));
+    let place = (text(&run.device), text(&run.backend), escape::cell(&run.engine));
     let outcome = (word(run.status), run.failure.map(word), text(&run.reason), run.valid);
     let memory = (run.planned_bytes, run.measured_bytes);
     let figures = (run.load_seconds, memory, run.top1_rate, run.mean_kl);
@@ -34,43 +36,14 @@ pub(super) fn csv_rows(run: &RunSummary) -> io::Result<Vec<u8>> {
     Ok(if rows.is_empty() { [shared, format!(",,,,{total}\n").into()].concat() } else { rows })
 }
 
-/// `text` on one line, with an apostrophe wherever a spreadsheet could start a formula. That is
-/// after any separator too, since one that expects semicolons disregards this file's quotes.
-pub fn inert(text: &str) -> String {
-    let (mut safe, mut at_start) = (String::with_capacity(text.len()), true);
-    for c in text.chars().map(on_one_line) {
-        if at_start && matches!(c, '=' | '+' | '-' | '@' | '＝' | '＋' | '－' | '＠') {
-            safe.push('\'');
-        }
-        at_start = matches!(c, ',' | ';') || (at_start && (c == '"' || c.is_whitespace()));
-        safe.push(c);
-    }
-    safe
-}
-
 pub(super) fn markdown_row(run: &RunSummary) -> io::Result<Vec<u8>> {
     let mut row = Vec::with_capacity(512);
     write!(row, "| {} |", run.date())?;
     let (device, backend) = (run.device.as_deref(), run.backend.as_deref());
     let (device, backend) = (device.unwrap_or_default(), backend.unwrap_or_default());
     for text in [&run.label(), device, backend, &run.engine, &run.outcome()] {
-        write!(row, " {} |", escaped(text))?;
+        write!(row, " {} |", escape::markdown(text))?;
     }
     writeln!(row, " {} |", run.speeds_in_words())?;
     Ok(row)
-}
-
-fn escaped(text: &str) -> String {
-    let mut safe = String::with_capacity(text.len());
-    for c in text.chars().map(on_one_line) {
-        if matches!(c, '\\' | '|' | '<' | '[' | '`' | '*' | '_' | '~' | '&' | '$') {
-            safe.push('\\');
-        }
-        safe.push(c);
-    }
-    safe
-}
-
-fn on_one_line(c: char) -> char {
-    if c.is_control() { ' ' } else { c }
 }

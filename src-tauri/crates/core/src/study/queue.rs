@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use super::plan::refusal;
 use super::presence::unspoiled;
+use super::record::on_hub;
 use super::state::{Seat, StudyState};
 use super::watchdog::watched;
 use super::{STARTER_MODEL, StudyOptions, StudyPlan, StudyResult, job, record};
-use crate::library::{Catalogue, HubModel, ModelRef, outside};
+use crate::library::{Catalogue, ModelRef, outside};
 use crate::results::{FailureKind, Run, RunModel, RunStatus, Store};
 use crate::{Choice, Error, ErrorCode, Headroom, Monitor, Probe, Result, Viewpoint};
 
@@ -195,8 +196,4 @@ impl Headroom {
         let bytes = missing.iter().map(listed).sum::<Option<u64>>().unwrap_or(0);
         Ok(self.library.ask_if_metered(missing, bytes)?)
     }
-}
-
-fn on_hub(run: &Run) -> Option<HubModel> {
-    ModelRef::from(&*run.request.as_ref()?.model).on_hub().ok()
 }

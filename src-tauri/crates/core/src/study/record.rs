@@ -1,6 +1,7 @@
 //! A study's queue is its runs in the store, so nothing else has to survive a kill.
 
 use super::{StudyOptions, StudyPlan, StudyResult};
+use crate::library::{HubModel, ModelRef};
 use crate::results::{FailureKind, Filter, Run, RunRequest, RunStatus, Store};
 use crate::{Device, Error, ErrorCode, Result, Selection, Target};
 
@@ -129,9 +130,7 @@ pub(super) fn fail(run: &mut Run, error: &Error) {
         ErrorCode::DeviceLost => FailureKind::DeviceLost,
         ErrorCode::WrongOutput => FailureKind::WrongOutput,
         ErrorCode::DownloadFailed | ErrorCode::AccessDenied => FailureKind::DownloadFailed,
-        ErrorCode::ModelNotFound if run.request.as_ref().is_some_and(is_on_hub) => {
-            FailureKind::DownloadFailed
-        }
+        ErrorCode::ModelNotFound if on_hub(run).is_some() => FailureKind::DownloadFailed,
         _ => FailureKind::Other,
     };
     run.valid = (kind == FailureKind::WrongOutput).then_some(false);
@@ -139,6 +138,6 @@ pub(super) fn fail(run: &mut Run, error: &Error) {
     run.fail(kind, error.message.clone());
 }
 
-fn is_on_hub(request: &RunRequest) -> bool {
-    crate::library::ModelRef::from(&*request.model).on_hub().is_ok()
+pub(super) fn on_hub(run: &Run) -> Option<HubModel> {
+    ModelRef::from(&*run.request.as_ref()?.model).on_hub().ok()
 }

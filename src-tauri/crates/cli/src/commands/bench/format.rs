@@ -1,7 +1,6 @@
 //! llama-bench's five formats and its field names. Each piece is whole lines, without the last newline.
 
-use headroom_core::results::inert;
-use headroom_core::{BenchRequest, BenchRow};
+use headroom_core::{BenchRequest, BenchRow, escape};
 use indicatif::HumanBytes;
 use serde_json::{Value, json};
 
@@ -157,8 +156,9 @@ impl Format {
 
     pub fn record(self, record: &Record, first: bool) -> Option<String> {
         Some(match self {
-            Self::Csv => record
-                .join(",", |_, value| format!("\"{}\"", inert(&bare(value)).replace('"', "\"\""))),
+            Self::Csv => record.join(",", |_, value| {
+                format!("\"{}\"", escape::cell(&bare(value)).replace('"', "\"\""))
+            }),
             Self::Json => format!("{} {}", if first { " " } else { "," }, record.object()),
             Self::Jsonl => record.object(),
             Self::Md => record.table_line(|_, _, text| text.into()),
