@@ -1,18 +1,18 @@
 <script lang="ts">
   import Chat from "./chat/Chat.svelte";
   import Device from "./device/Device.svelte";
-  import { device } from "./device/state.svelte";
-  import { navigation } from "./frame/navigation.svelte";
-  import Tabs from "./frame/Tabs.svelte";
-  import { library } from "./models/library.svelte";
   import Models from "./models/Models.svelte";
   import VariantSheet from "./models/VariantSheet.svelte";
   import Results from "./results/Results.svelte";
   import RunSheet from "./results/RunSheet.svelte";
   import Settings from "./settings/Settings.svelte";
+  import { device } from "./state/device.svelte";
+  import { library } from "./state/library.svelte";
+  import { navigation } from "./state/navigation.svelte";
+  import { study } from "./state/study.svelte";
   import Study from "./study/Study.svelte";
-  import { study } from "./study/state.svelte";
   import StudyStrip from "./study/StudyStrip.svelte";
+  import Tabs from "./Tabs.svelte";
 
   const SCREENS = { device: Device, models: Models, study: Study, results: Results, chat: Chat, settings: Settings };
   const screen = $derived(navigation.place.screen);

@@ -8,9 +8,9 @@
   import Meter from "../components/Meter.svelte";
   import Problem from "../components/Problem.svelte";
   import { counted, duration, shortName } from "../format";
-  import { study } from "../study/state.svelte";
+  import { chat } from "../state/chat.svelte";
+  import { study } from "../state/study.svelte";
   import Reply from "./Reply.svelte";
-  import { chat } from "./state.svelte";
 
   const action = new Action();
   let text = $state("");

@@ -8,16 +8,16 @@
   import Button from "../components/Button.svelte";
   import Empty from "../components/Empty.svelte";
   import Read from "../components/Read.svelte";
+  import Screen from "../components/Screen.svelte";
   import Sheet from "../components/Sheet.svelte";
   import { shortName } from "../format";
-  import { navigation } from "../frame/navigation.svelte";
-  import Screen from "../frame/Screen.svelte";
-  import { library } from "../models/library.svelte";
+  import { chat } from "../state/chat.svelte";
+  import { library } from "../state/library.svelte";
+  import { navigation } from "../state/navigation.svelte";
   import Batch from "./Batch.svelte";
   import Composer from "./Composer.svelte";
   import Sampling from "./Sampling.svelte";
   import Saved from "./Saved.svelte";
-  import { chat } from "./state.svelte";
   import Thread from "./Thread.svelte";
 
   chat.saved.load(commands.conversations);

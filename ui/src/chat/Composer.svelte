@@ -4,8 +4,8 @@
 
   import { commands } from "../bindings";
   import Button from "../components/Button.svelte";
-  import { study } from "../study/state.svelte";
-  import { chat } from "./state.svelte";
+  import { chat } from "../state/chat.svelte";
+  import { study } from "../state/study.svelte";
 
   const canSend = $derived(chat.draft.trim() !== "" && !chat.replying.busy && !study.isLive);
   const rows = $derived(Math.min(chat.draft.split("\n").length + Math.floor(chat.draft.length / 60), 5));

@@ -2,8 +2,8 @@
   import { CHAT_DEFAULTS, type ChatSettings } from "../bindings";
   import Button from "../components/Button.svelte";
   import NumberField from "../components/NumberField.svelte";
-  import { navigation } from "../frame/navigation.svelte";
-  import { chat } from "./state.svelte";
+  import { chat } from "../state/chat.svelte";
+  import { navigation } from "../state/navigation.svelte";
 
   /** The core's 32-bit 0.8 can arrive as 0.800000012. */
   const tidy = (value: unknown) =>

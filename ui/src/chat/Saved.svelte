@@ -5,8 +5,8 @@
   import Problem from "../components/Problem.svelte";
   import Read from "../components/Read.svelte";
   import { moment } from "../format";
-  import { navigation } from "../frame/navigation.svelte";
-  import { chat } from "./state.svelte";
+  import { chat } from "../state/chat.svelte";
+  import { navigation } from "../state/navigation.svelte";
 
   async function open(id: number): Promise<void> {
     await chat.open(id);

@@ -6,8 +6,8 @@
   import Meter from "../components/Meter.svelte";
   import Problem from "../components/Problem.svelte";
   import { counted, duration, listed, rate } from "../format";
+  import { chat } from "../state/chat.svelte";
   import Reply from "./Reply.svelte";
-  import { chat } from "./state.svelte";
 
   const ENDINGS: Record<Finish, string> = {
     stop: "",

@@ -3,7 +3,7 @@
 
   import { commands, type Error as CoreError } from "../bindings";
   import { sentence } from "../format";
-  import { navigation } from "../frame/navigation.svelte";
+  import { navigation } from "../state/navigation.svelte";
   import Button from "./Button.svelte";
 
   interface Props {

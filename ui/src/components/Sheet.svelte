@@ -3,7 +3,7 @@
   import X from "@lucide/svelte/icons/x";
   import type { Snippet } from "svelte";
 
-  import { navigation } from "../frame/navigation.svelte";
+  import { navigation } from "../state/navigation.svelte";
   import Button from "./Button.svelte";
 
   interface Props {

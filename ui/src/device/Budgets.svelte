@@ -3,8 +3,8 @@
   import Button from "../components/Button.svelte";
   import Facts from "../components/Facts.svelte";
   import { bytes, sentence, words } from "../format";
-  import { study } from "../study/state.svelte";
-  import { device } from "./state.svelte";
+  import { device } from "../state/device.svelte";
+  import { study } from "../state/study.svelte";
 
   const { capacity }: { capacity: Capacity } = $props();
   const { budget, tier } = $derived(capacity);

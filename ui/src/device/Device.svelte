@@ -2,12 +2,12 @@
   import Button from "../components/Button.svelte";
   import Problem from "../components/Problem.svelte";
   import Read from "../components/Read.svelte";
-  import Screen from "../frame/Screen.svelte";
+  import Screen from "../components/Screen.svelte";
+  import PlanningNote from "../models/PlanningNote.svelte";
+  import { device } from "../state/device.svelte";
   import Budgets from "./Budgets.svelte";
-  import { device } from "./state.svelte";
   import Hardware from "./Hardware.svelte";
   import PlanFor from "./PlanFor.svelte";
-  import PlanningNote from "./PlanningNote.svelte";
   import Processors from "./Processors.svelte";
   import Recommended from "./Recommended.svelte";
 </script>

@@ -2,8 +2,8 @@
   import type { Family } from "../bindings";
   import Segments from "../components/Segments.svelte";
   import { bytes, shortName } from "../format";
-  import { device } from "./state.svelte";
-  import { FAMILIES, GB } from "./handsets";
+  import { FAMILIES, GB } from "../models/handsets";
+  import { device } from "../state/device.svelte";
 
   const families = (["iphone", "ipad", "android"] as const).map((family) => [family, FAMILIES[family]] as const);
   const sizes = [4, 6, 8, 12, 16].map((size) => [size * GB, `${size} GB`] as const);

@@ -2,8 +2,8 @@
   import type { DeviceCard } from "../bindings";
   import Option from "../components/Option.svelte";
   import { bytes, counted, listed, words } from "../format";
-  import { study } from "../study/state.svelte";
-  import { device } from "./state.svelte";
+  import { device } from "../state/device.svelte";
+  import { study } from "../state/study.svelte";
 
   const { card }: { card: DeviceCard } = $props();
 </script>

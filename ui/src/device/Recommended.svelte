@@ -6,9 +6,9 @@
   import Meter from "../components/Meter.svelte";
   import Problem from "../components/Problem.svelte";
   import { nameOf, shortName } from "../format";
-  import { navigation } from "../frame/navigation.svelte";
   import Headroom from "../models/Headroom.svelte";
-  import { device } from "./state.svelte";
+  import { device } from "../state/device.svelte";
+  import { navigation } from "../state/navigation.svelte";
 
   const recommended = $derived(device.listing.data?.recommended);
   const isLooking = $derived(!device.listing.data && !device.listing.error);

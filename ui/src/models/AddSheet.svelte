@@ -6,10 +6,10 @@
   import Button from "../components/Button.svelte";
   import Option from "../components/Option.svelte";
   import Sheet from "../components/Sheet.svelte";
-  import { device } from "../device/state.svelte";
   import { bytes } from "../format";
+  import { device } from "../state/device.svelte";
+  import { library } from "../state/library.svelte";
   import HubSearch from "./HubSearch.svelte";
-  import { library } from "./library.svelte";
 
   const APPS = { hugging_face: "Hugging Face", lm_studio: "LM Studio" };
   const isDesktop = $derived(device.card.data?.family === "desktop");

@@ -1,6 +1,6 @@
 <script lang="ts">
-  import { device } from "../device/state.svelte";
   import { count } from "../format";
+  import { device } from "../state/device.svelte";
 
   const STOPS = [null, ...Array.from({ length: 9 }, (_, step) => 512 * 2 ** step)];
   const text = $derived(device.context === null ? "chosen to fit" : `${count(device.context)} tokens`);

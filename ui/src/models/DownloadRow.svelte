@@ -9,8 +9,8 @@
   import Meter from "../components/Meter.svelte";
   import Problem from "../components/Problem.svelte";
   import { listed, shortName, words } from "../format";
-  import { study } from "../study/state.svelte";
-  import { library } from "./library.svelte";
+  import { library } from "../state/library.svelte";
+  import { study } from "../state/study.svelte";
   import { transferText } from "./transfer";
 
   const { download }: { download: Download } = $props();

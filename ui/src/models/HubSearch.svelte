@@ -7,8 +7,8 @@
   import Button from "../components/Button.svelte";
   import Read from "../components/Read.svelte";
   import { bytes, compact, listed, shortName } from "../format";
-  import { navigation } from "../frame/navigation.svelte";
   import type { Outcome } from "../outcome";
+  import { navigation } from "../state/navigation.svelte";
 
   interface Line {
     title: string;

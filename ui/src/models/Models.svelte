@@ -7,14 +7,14 @@
   import Legend from "../components/Legend.svelte";
   import Option from "../components/Option.svelte";
   import Read from "../components/Read.svelte";
-  import { device } from "../device/state.svelte";
-  import PlanningNote from "../device/PlanningNote.svelte";
+  import Screen from "../components/Screen.svelte";
   import { shortName, words } from "../format";
-  import { navigation } from "../frame/navigation.svelte";
-  import Screen from "../frame/Screen.svelte";
+  import { device } from "../state/device.svelte";
+  import { navigation } from "../state/navigation.svelte";
   import AddSheet from "./AddSheet.svelte";
   import ContextSlider from "./ContextSlider.svelte";
   import ModelCard from "./ModelCard.svelte";
+  import PlanningNote from "./PlanningNote.svelte";
   import Transfers from "./Transfers.svelte";
   import VariantRow from "./VariantRow.svelte";
   import { isRefused, PARTS } from "./verdicts";

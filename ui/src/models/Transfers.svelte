@@ -4,8 +4,8 @@
   import Meter from "../components/Meter.svelte";
   import Problem from "../components/Problem.svelte";
   import { listed, sentence, shortName } from "../format";
+  import { library } from "../state/library.svelte";
   import DownloadRow from "./DownloadRow.svelte";
-  import { library } from "./library.svelte";
   import { transferText } from "./transfer";
 
   const unfinished = $derived(library.downloads.filter(({ state }) => state.kind !== "done"));

@@ -7,11 +7,11 @@
   import Button from "../components/Button.svelte";
   import Facts from "../components/Facts.svelte";
   import Read from "../components/Read.svelte";
-  import { device, fitOptions } from "../device/state.svelte";
-  import PlanningNote from "../device/PlanningNote.svelte";
   import { bytes, count, sentence, shortName, UNKNOWN } from "../format";
-  import { navigation } from "../frame/navigation.svelte";
+  import { device, fitOptions } from "../state/device.svelte";
+  import { navigation } from "../state/navigation.svelte";
   import Headroom from "./Headroom.svelte";
+  import PlanningNote from "./PlanningNote.svelte";
   import { speedOf } from "./speed";
   import VariantActions from "./VariantActions.svelte";
   import { isRefused, VERDICTS } from "./verdicts";

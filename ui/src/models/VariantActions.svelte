@@ -5,14 +5,14 @@
   import Trash from "@lucide/svelte/icons/trash";
 
   import type { Fit } from "../bindings";
-  import { chat } from "../chat/state.svelte";
   import Button from "../components/Button.svelte";
   import Confirm from "../components/Confirm.svelte";
   import Problem from "../components/Problem.svelte";
-  import { navigation } from "../frame/navigation.svelte";
-  import { study } from "../study/state.svelte";
+  import { chat } from "../state/chat.svelte";
+  import { library } from "../state/library.svelte";
+  import { navigation } from "../state/navigation.svelte";
+  import { study } from "../state/study.svelte";
   import DownloadRow from "./DownloadRow.svelte";
-  import { library } from "./library.svelte";
   import { removalQuestion } from "./removal";
   import { isRefused } from "./verdicts";
 

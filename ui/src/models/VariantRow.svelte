@@ -4,7 +4,7 @@
   import type { VariantFit } from "../bindings";
   import Badge from "../components/Badge.svelte";
   import { bytes } from "../format";
-  import { navigation } from "../frame/navigation.svelte";
+  import { navigation } from "../state/navigation.svelte";
   import MemoryBar from "./MemoryBar.svelte";
   import { speedOf } from "./speed";
   import { VERDICTS } from "./verdicts";

@@ -1,7 +1,7 @@
 <script lang="ts">
   import Sheet from "../components/Sheet.svelte";
   import { shortName } from "../format";
-  import { navigation } from "../frame/navigation.svelte";
+  import { navigation } from "../state/navigation.svelte";
   import Variant from "./Variant.svelte";
 </script>
 

@@ -1,6 +1,6 @@
 import type { ModelFit, VariantFit } from "../bindings";
-import { device } from "../device/state.svelte";
 import { rate, small } from "../format";
+import { device } from "../state/device.svelte";
 
 interface Speed {
   text: string;

@@ -5,10 +5,10 @@
   import Read from "../components/Read.svelte";
   import Segments from "../components/Segments.svelte";
   import { counted } from "../format";
-  import { study } from "../study/state.svelte";
+  import { view } from "../state/results.svelte";
+  import { study } from "../state/study.svelte";
   import { seriesColour } from "./colours";
   import Figure from "./Figure.svelte";
-  import { view } from "./state.svelte";
 
   const COMPARISONS: Record<Comparison, { name: string; subject: string; lack: string }> = {
     models: { name: "Models", subject: "On", lack: "No run has finished yet." },

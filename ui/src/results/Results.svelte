@@ -7,13 +7,13 @@
   import Empty from "../components/Empty.svelte";
   import Problem from "../components/Problem.svelte";
   import Read from "../components/Read.svelte";
-  import { navigation } from "../frame/navigation.svelte";
-  import Screen from "../frame/Screen.svelte";
-  import { study } from "../study/state.svelte";
+  import Screen from "../components/Screen.svelte";
+  import { navigation } from "../state/navigation.svelte";
+  import { view } from "../state/results.svelte";
+  import { study } from "../state/study.svelte";
   import Charts from "./Charts.svelte";
   import RunTable from "./RunTable.svelte";
   import ShareSheet from "./ShareSheet.svelte";
-  import { view } from "./state.svelte";
 
   const page = new Reading<RunPage>();
   const damaged = new Reading<string[]>();

@@ -2,7 +2,7 @@
   import { commands, type Run } from "../bindings";
   import { Reading } from "../calls.svelte";
   import Read from "../components/Read.svelte";
-  import { study } from "../study/state.svelte";
+  import { study } from "../state/study.svelte";
   import RunRecord from "./RunRecord.svelte";
 
   const { id }: { id: string } = $props();

@@ -6,10 +6,10 @@
   import Confirm from "../components/Confirm.svelte";
   import Problem from "../components/Problem.svelte";
   import Sheet from "../components/Sheet.svelte";
-  import { device } from "../device/state.svelte";
-  import { navigation } from "../frame/navigation.svelte";
+  import { device } from "../state/device.svelte";
+  import { navigation } from "../state/navigation.svelte";
+  import { view } from "../state/results.svelte";
   import RunDetails from "./RunDetails.svelte";
-  import { view } from "./state.svelte";
 
   const deleting = new Action();
 

@@ -7,9 +7,9 @@
   import Button from "../components/Button.svelte";
   import Segments from "../components/Segments.svelte";
   import { count, counted, listed, moment, rate, words } from "../format";
-  import { navigation } from "../frame/navigation.svelte";
+  import { navigation } from "../state/navigation.svelte";
+  import { view } from "../state/results.svelte";
   import { outcomeBadge, runName } from "./runs";
-  import { view } from "./state.svelte";
 
   const COLUMNS: Column[] = ["model", "device", "date", "decode", "prefill"];
 

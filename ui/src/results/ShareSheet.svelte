@@ -6,9 +6,9 @@
   import Button from "../components/Button.svelte";
   import Problem from "../components/Problem.svelte";
   import Sheet from "../components/Sheet.svelte";
-  import { device } from "../device/state.svelte";
   import { count, counted, listed } from "../format";
-  import { view } from "./state.svelte";
+  import { device } from "../state/device.svelte";
+  import { view } from "../state/results.svelte";
 
   const FORMATS = [
     ["json", "JSON"],

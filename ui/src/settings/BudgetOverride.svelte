@@ -3,7 +3,7 @@
   import Button from "../components/Button.svelte";
   import NumberField from "../components/NumberField.svelte";
   import Problem from "../components/Problem.svelte";
-  import { device } from "../device/state.svelte";
+  import { device } from "../state/device.svelte";
 
   const { preferences }: { preferences: Preferences | undefined } = $props();
   let gpu_mib = $derived(preferences?.gpu_mib ?? null);

@@ -1,8 +1,8 @@
 <script lang="ts">
   import Read from "../components/Read.svelte";
-  import { device } from "../device/state.svelte";
-  import Screen from "../frame/Screen.svelte";
-  import { library } from "../models/library.svelte";
+  import Screen from "../components/Screen.svelte";
+  import { device } from "../state/device.svelte";
+  import { library } from "../state/library.svelte";
   import BudgetOverride from "./BudgetOverride.svelte";
   import Diagnostics from "./Diagnostics.svelte";
   import Hub from "./Hub.svelte";

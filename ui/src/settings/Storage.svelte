@@ -5,8 +5,8 @@
   import Confirm from "../components/Confirm.svelte";
   import Problem from "../components/Problem.svelte";
   import { bytes, listed, shortName } from "../format";
-  import { library } from "../models/library.svelte";
   import { removalQuestion } from "../models/removal";
+  import { library } from "../state/library.svelte";
 
   const KINDS: Record<StoredKind, string> = {
     model: "",

@@ -4,11 +4,11 @@
   import type { StudyState } from "../bindings";
   import Button from "../components/Button.svelte";
   import { counted, sentence, shortName } from "../format";
-  import { navigation } from "../frame/navigation.svelte";
   import RunDetails from "../results/RunDetails.svelte";
   import { runName } from "../results/runs";
+  import { navigation } from "../state/navigation.svelte";
+  import { study } from "../state/study.svelte";
   import Queue from "./Queue.svelte";
-  import { study } from "./state.svelte";
 
   const { state }: { state: StudyState } = $props();
   const isStopped = $derived(state.phase === "stopped");

@@ -9,8 +9,8 @@
   import { transferText } from "../models/transfer";
   import { runName } from "../results/runs";
   import Speeds from "../results/Speeds.svelte";
+  import { study } from "../state/study.svelte";
   import Queue from "./Queue.svelte";
-  import { study } from "./state.svelte";
 
   const { state }: { state: StudyState | null } = $props();
   const runs = $derived(state?.runs.filter(({ status }) => status !== "skipped") ?? []);

@@ -1,8 +1,8 @@
 <script lang="ts">
   import NumberField from "../components/NumberField.svelte";
   import Option from "../components/Option.svelte";
-  import { device } from "../device/state.svelte";
-  import { study } from "./state.svelte";
+  import { device } from "../state/device.svelte";
+  import { study } from "../state/study.svelte";
 
   const { options } = study;
 

@@ -2,9 +2,9 @@
   import Button from "../components/Button.svelte";
   import Option from "../components/Option.svelte";
   import { shortName } from "../format";
-  import { navigation } from "../frame/navigation.svelte";
-  import { library } from "../models/library.svelte";
-  import { study } from "./state.svelte";
+  import { library } from "../state/library.svelte";
+  import { navigation } from "../state/navigation.svelte";
+  import { study } from "../state/study.svelte";
 
   const added = study.picks;
   const offered = $derived([...new Set([...library.runnable, ...added])]);

@@ -7,10 +7,10 @@
   import Option from "../components/Option.svelte";
   import Read from "../components/Read.svelte";
   import { bytes, counted, listed, roughly } from "../format";
+  import { study } from "../state/study.svelte";
   import Method from "./Method.svelte";
   import Picks from "./Picks.svelte";
   import Plan from "./Plan.svelte";
-  import { study } from "./state.svelte";
 
   const PRESETS = [
     ["quick", "Quick", "One small model, for a first answer."],

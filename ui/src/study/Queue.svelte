@@ -2,8 +2,8 @@
   import type { RunSummary } from "../bindings";
   import Badge from "../components/Badge.svelte";
   import { listed, rate, sentence } from "../format";
-  import { navigation } from "../frame/navigation.svelte";
   import { outcomeBadge, runName } from "../results/runs";
+  import { navigation } from "../state/navigation.svelte";
 
   const { runs }: { runs: RunSummary[] } = $props();
 

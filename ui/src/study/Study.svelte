@@ -1,11 +1,11 @@
 <script lang="ts">
   import Button from "../components/Button.svelte";
   import Problem from "../components/Problem.svelte";
-  import Screen from "../frame/Screen.svelte";
+  import Screen from "../components/Screen.svelte";
+  import { study } from "../state/study.svelte";
   import Ended from "./Ended.svelte";
   import Live from "./Live.svelte";
   import Presets from "./Presets.svelte";
-  import { study } from "./state.svelte";
 </script>
 
 <Screen title="Study">

@@ -2,8 +2,8 @@
 <script lang="ts">
   import ChevronRight from "@lucide/svelte/icons/chevron-right";
 
-  import { navigation } from "../frame/navigation.svelte";
-  import { study } from "./state.svelte";
+  import { navigation } from "../state/navigation.svelte";
+  import { study } from "../state/study.svelte";
 </script>
 
 {#if study.isLive || study.interrupted}

@@ -2,8 +2,8 @@
   import Settings from "@lucide/svelte/icons/settings";
   import type { Snippet } from "svelte";
 
-  import Button from "../components/Button.svelte";
-  import { navigation } from "./navigation.svelte";
+  import { navigation } from "../state/navigation.svelte";
+  import Button from "./Button.svelte";
 
   interface Props {
     title: string;

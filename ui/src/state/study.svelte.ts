@@ -3,10 +3,10 @@ import { Channel } from "@tauri-apps/api/core";
 import { commands } from "../bindings";
 import type { Selection, StudyOptions, StudyState } from "../bindings";
 import { Action } from "../calls.svelte";
-import { device, TARGET } from "../device/state.svelte";
-import { library } from "../models/library.svelte";
 import type { Outcome } from "../outcome";
 import { calmly } from "./calm";
+import { device, TARGET } from "./device.svelte";
+import { library } from "./library.svelte";
 
 const DISMISSED = "dismissed-study-v1";
 

@@ -3,8 +3,8 @@ import { Channel } from "@tauri-apps/api/core";
 import { commands } from "../bindings";
 import type { Download, ImportFrom, ImportMode, ImportReport, Progress, Storage } from "../bindings";
 import { Action, Reading } from "../calls.svelte";
-import { device } from "../device/state.svelte";
-import { navigation } from "../frame/navigation.svelte";
+import { device } from "./device.svelte";
+import { navigation } from "./navigation.svelte";
 
 /** The models that are here, and those on their way. */
 class Library {

@@ -6,9 +6,9 @@
   import MessageCircle from "@lucide/svelte/icons/message-circle";
   import Settings from "@lucide/svelte/icons/settings";
 
-  import icon from "../../../src-tauri/icons/icon.svg";
-  import { words } from "../format";
-  import { navigation } from "./navigation.svelte";
+  import icon from "../../src-tauri/icons/icon.svg";
+  import { words } from "./format";
+  import { navigation } from "./state/navigation.svelte";
 
   const TABS = [
     ["device", Cpu],

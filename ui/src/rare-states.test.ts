@@ -7,7 +7,7 @@ import { afterEach, expect, test, vi } from "vitest";
 import stored from "../../tests/cli/results/v1.json";
 import Confirm from "./components/Confirm.svelte";
 import RunRecord from "./results/RunRecord.svelte";
-import { study } from "./study/state.svelte";
+import { study } from "./state/study.svelte";
 import Study from "./study/Study.svelte";
 
 afterEach(clearMocks);

@@ -1,6 +1,6 @@
 <script lang="ts">
   import Button from "../components/Button.svelte";
-  import { device } from "./state.svelte";
+  import { device } from "../state/device.svelte";
   import { FAMILIES, GB } from "./handsets";
 </script>
 

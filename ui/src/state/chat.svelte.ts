@@ -3,7 +3,7 @@ import { Channel } from "@tauri-apps/api/core";
 import { CHAT_DEFAULTS, commands } from "../bindings";
 import type { ChatSettings, Conversation, ConversationTitle, Progress } from "../bindings";
 import { Action, Reading } from "../calls.svelte";
-import { library } from "../models/library.svelte";
+import { library } from "./library.svelte";
 
 /** How often a growing reply is drawn. Each token would take time from the model. */
 const DRAW_EVERY_MS = 80;
