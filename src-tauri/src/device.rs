@@ -3,32 +3,28 @@
 use std::fs::File;
 use std::io::Write;
 
-use headroom_core::library::ModelRef;
 use headroom_core::{
-    Capacity, Error, ErrorCode, FitOptions, Listing, ModelFit, Preferences, Progress, Viewpoint,
+    Capacity, DeviceCard, Error, FitOptions, Listing, ModelFit, Preferences, Progress, Viewpoint,
     Vitals,
 };
 use tauri::ipc::Channel;
 use tauri::{AppHandle, State};
 
-use crate::commands::Shell;
 use crate::jobs::{blocking, monitor};
 use crate::save::save_as;
+use crate::shell::{Shell, refuse_file};
 
-/// The page can't name a file.
-pub fn refuse_file(model: &str) -> Result<(), Error> {
-    if let ModelRef::Path(_) = ModelRef::from(model) {
-        let fault = "this is no model of the library or the hub. Import the file first";
-        return Err(Error::new(ErrorCode::InvalidRequest, fault));
-    }
-    Ok(())
+#[tauri::command]
+#[specta::specta]
+pub async fn device_card(shell: State<'_, Shell>) -> Result<DeviceCard, Error> {
+    shell.core()?.device_card().await
 }
 
 /// The first call on a desktop probes, which takes a few seconds.
 #[tauri::command]
 #[specta::specta]
 pub async fn capacity(shell: State<'_, Shell>, viewpoint: Viewpoint) -> Result<Capacity, Error> {
-    shell.core.clone()?.capacity(&viewpoint).await
+    shell.core()?.capacity(&viewpoint).await
 }
 
 #[tauri::command(async)]
@@ -46,7 +42,7 @@ pub async fn model_verdicts(
     viewpoint: Viewpoint,
     on_progress: Channel<Progress>,
 ) -> Result<Listing, Error> {
-    shell.core.clone()?.models(options, &viewpoint, &monitor(on_progress)).await
+    shell.core()?.models(options, &viewpoint, &monitor(on_progress)).await
 }
 
 /// The exact verdict for a model of the library or the hub. The page can't name a file.
@@ -60,25 +56,25 @@ pub async fn fit_model(
     on_progress: Channel<Progress>,
 ) -> Result<ModelFit, Error> {
     refuse_file(&model)?;
-    shell.core.clone()?.fit(&model, options, &viewpoint, &monitor(on_progress)).await
+    shell.core()?.fit(&model, options, &viewpoint, &monitor(on_progress)).await
 }
 
 #[tauri::command(async)]
 #[specta::specta]
 pub fn preferences(shell: State<'_, Shell>) -> Result<Preferences, Error> {
-    shell.core.clone()?.preferences()
+    shell.core()?.preferences()
 }
 
 #[tauri::command(async)]
 #[specta::specta]
 pub fn set_preferences(shell: State<'_, Shell>, preferences: Preferences) -> Result<(), Error> {
-    shell.core.clone()?.set_preferences(preferences)
+    shell.core()?.set_preferences(preferences)
 }
 
 #[tauri::command(async)]
 #[specta::specta]
 pub fn forget_rates(shell: State<'_, Shell>) -> Result<(), Error> {
-    shell.core.clone()?.forget_rates()
+    shell.core()?.forget_rates()
 }
 
 /// Asks where to save, and returns null if the user declined.
@@ -88,7 +84,7 @@ pub async fn export_diagnostics(
     app: AppHandle,
     shell: State<'_, Shell>,
 ) -> Result<Option<bool>, Error> {
-    let report = shell.core.clone()?.diagnostics().await;
+    let report = shell.core()?.diagnostics().await;
     let write = move |file: &mut File| Ok(file.write_all(report.as_bytes()).map(|()| true)?);
     blocking(move || save_as(&app, "headroom-diagnostics.json", write)).await
 }

@@ -1,16 +1,18 @@
 //! The window: it hands the page's commands to the core, and the core's progress to the page.
 
-mod commands;
 mod device;
+mod downloads;
+mod imports;
 mod jobs;
 mod library;
 mod lifecycle;
 mod replies;
 mod results;
 mod save;
+mod shell;
 mod study;
 
-use headroom_core::{ChatSettings, Error, ErrorCode, Headroom, STARTER_MODEL};
+use headroom_core::{ChatSettings, Error, ErrorCode, Headroom};
 use tauri::{App, Manager, RunEvent, Wry};
 use tauri_specta::{Builder, collect_commands};
 
@@ -33,16 +35,16 @@ pub fn api() -> Builder<Wry> {
             library::set_hub_account,
             library::search_hub,
             library::hub_variants,
-            library::watch_downloads,
-            library::add_download,
             library::allow_metered,
-            library::pause_download,
-            library::cancel_download,
             library::remove_model,
-            library::models_in_other_apps,
-            library::watch_drops,
-            library::import_models,
-            library::cancel_import,
+            downloads::watch_downloads,
+            downloads::add_download,
+            downloads::pause_download,
+            downloads::cancel_download,
+            imports::models_in_other_apps,
+            imports::watch_drops,
+            imports::import_models,
+            imports::cancel_import,
             results::list_runs,
             results::chart_runs,
             results::measured_speeds,
@@ -60,7 +62,7 @@ pub fn api() -> Builder<Wry> {
             device::set_preferences,
             device::forget_rates,
             device::export_diagnostics,
-            commands::device_card,
+            device::device_card,
             study::plan_study,
             study::start_study,
             study::resume_study,
@@ -68,7 +70,6 @@ pub fn api() -> Builder<Wry> {
             study::cancel_study,
             study::watch_study
         ])
-        .constant("STARTER_MODEL", STARTER_MODEL)
         .constant("CHAT_DEFAULTS", ChatSettings::default())
         // Counts of bytes and weights stay far below 2^53.
         .dangerously_cast_bigints_to_number()
@@ -80,17 +81,18 @@ pub fn run() {
     tauri::Builder::default()
         .plugin(tauri_plugin_fs::init())
         .plugin(tauri_plugin_dialog::init())
-        .on_window_event(library::on_window_event)
+        .on_window_event(imports::on_window_event)
         .invoke_handler(api().invoke_handler())
         .setup(|app| {
             app.manage(replies::Replies::default());
-            let core = open_core(app);
-            if let Ok(core) = &core {
-                lifecycle::start(app, core);
-            }
-            app.manage(library::Shelves::new(&core));
+            app.manage(imports::Imports::default());
             app.manage(study::Studies::default());
-            app.manage(commands::Shell::new(core));
+            let shell = shell::Shell(open_core(app));
+            if let Ok(core) = shell.core() {
+                lifecycle::start(app, &core);
+            }
+            app.manage(downloads::Queue::new(&shell));
+            app.manage(shell);
             Ok(())
         })
         .build(tauri::generate_context!())
@@ -99,7 +101,7 @@ pub fn run() {
             if let RunEvent::Exit = event {
                 app.state::<replies::Replies>().stop();
                 app.state::<study::Studies>().stop();
-                app.state::<commands::Shell>().close();
+                app.state::<shell::Shell>().close();
             }
         });
 }

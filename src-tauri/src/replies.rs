@@ -9,9 +9,8 @@ use headroom_core::{
 use tauri::State;
 use tauri::ipc::Channel;
 
-use crate::commands::Shell;
-use crate::device::refuse_file;
 use crate::jobs::{Latest, monitor};
+use crate::shell::{Shell, refuse_file};
 
 /// The latest chat's and batch's jobs.
 #[derive(Default)]
@@ -47,25 +46,25 @@ pub async fn converse(
     refuse_file(&conversation.model)?;
     let send = move |text: &str| _ = on_text.send(text.into());
     let monitor = replies.chat.start(monitor(on_progress));
-    shell.core.clone()?.converse(conversation, message, force, &monitor, send).await
+    shell.core()?.converse(conversation, message, force, &monitor, send).await
 }
 
 #[tauri::command(async)]
 #[specta::specta]
 pub fn conversations(shell: State<'_, Shell>) -> Result<Vec<ConversationTitle>, Error> {
-    Ok(shell.core.clone()?.conversations())
+    Ok(shell.core()?.conversations())
 }
 
 #[tauri::command(async)]
 #[specta::specta]
 pub fn conversation(shell: State<'_, Shell>, id: u64) -> Result<Conversation, Error> {
-    shell.core.clone()?.conversation(id)
+    shell.core()?.conversation(id)
 }
 
 #[tauri::command(async)]
 #[specta::specta]
 pub fn delete_conversation(shell: State<'_, Shell>, id: u64) -> Result<(), Error> {
-    shell.core.clone()?.delete_conversation(id)
+    shell.core()?.delete_conversation(id)
 }
 
 /// A reply that has begun ends with its text so far.
@@ -80,7 +79,7 @@ pub fn stop_reply(replies: State<'_, Replies>) {
 #[specta::specta]
 pub async fn close_chat(shell: State<'_, Shell>, replies: State<'_, Replies>) -> Result<(), Error> {
     replies.chat.cancel();
-    shell.core.clone()?.close_chat().await
+    shell.core()?.close_chat().await
 }
 
 /// Reads a list that was typed, with a prompt on each line.
@@ -113,7 +112,7 @@ pub async fn run_batch(
         reply: settings.reply(),
     };
     let send = move |row| _ = on_row.send(row);
-    shell.core.clone()?.batch(request, &replies.batch.start(monitor(on_progress)), send).await
+    shell.core()?.batch(request, &replies.batch.start(monitor(on_progress)), send).await
 }
 
 #[tauri::command]

@@ -9,16 +9,16 @@ use tauri::{AppHandle, Manager};
 use tauri_plugin_dialog::DialogExt;
 use tauri_plugin_fs::{FsExt, OpenOptions};
 
-use crate::commands::Shell;
 use crate::jobs::blocking;
 use crate::save::save_as;
+use crate::shell::Shell;
 
 /// The store and the dialogs both block.
 async fn with_store<T: Send + 'static>(
     app: AppHandle,
     job: impl FnOnce(&AppHandle, Store) -> Result<T, Error> + Send + 'static,
 ) -> Result<T, Error> {
-    let store = app.state::<Shell>().core.clone()?.results();
+    let store = app.state::<Shell>().core()?.results();
     blocking(move || job(&app, store)).await
 }
 
@@ -72,7 +72,7 @@ pub async fn read_runs(app: AppHandle, filter: Filter) -> Result<Vec<Run>, Error
 #[tauri::command]
 #[specta::specta]
 pub async fn delete_runs(app: AppHandle, ids: Vec<String>) -> Result<u32, Error> {
-    let core = app.state::<Shell>().core.clone()?;
+    let core = app.state::<Shell>().core()?;
     core.delete_runs(ids).await
 }
 

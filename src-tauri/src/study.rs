@@ -6,9 +6,8 @@ use headroom_core::{
 use tauri::State;
 use tauri::ipc::Channel;
 
-use crate::commands::Shell;
-use crate::device::refuse_file;
 use crate::jobs::{Latest, Watcher, monitor};
+use crate::shell::{Shell, refuse_file};
 
 #[derive(Default)]
 pub struct Studies {
@@ -24,7 +23,7 @@ impl Studies {
 
     async fn make_way(&self, shell: &Shell) -> Result<Monitor, Error> {
         let next = self.latest.start(Monitor::new(|_| {}));
-        shell.core.clone()?.cancel_study().await;
+        shell.core()?.cancel_study().await;
         Ok(next)
     }
 }
@@ -38,7 +37,7 @@ async fn plan(
     if let Selection::Picked(models) = &selection {
         models.iter().try_for_each(|model| refuse_file(model))?;
     }
-    shell.core.clone()?.plan_study(selection, options, Probe::Once, monitor).await
+    shell.core()?.plan_study(selection, options, Probe::Once, monitor).await
 }
 
 #[tauri::command]
@@ -63,7 +62,7 @@ pub async fn start_study(
 ) -> Result<(), Error> {
     let monitor = studies.make_way(&shell).await?;
     let plan = plan(&shell, selection, options, &monitor).await?;
-    shell.core.clone()?.study(&plan, &monitor, |_, _| {}).await.map(drop)
+    shell.core()?.study(&plan, &monitor, |_, _| {}).await.map(drop)
 }
 
 /// Goes on with the newest study that was cancelled or killed.
@@ -74,13 +73,13 @@ pub async fn resume_study(
     studies: State<'_, Studies>,
 ) -> Result<(), Error> {
     let monitor = studies.make_way(&shell).await?;
-    shell.core.clone()?.resume_study(&monitor, |_, _| {}).await.map(drop)
+    shell.core()?.resume_study(&monitor, |_, _| {}).await.map(drop)
 }
 
 #[tauri::command(async)]
 #[specta::specta]
 pub fn pause_study(shell: State<'_, Shell>, paused: bool) -> Result<(), Error> {
-    shell.core.clone()?.pause_study(paused)
+    shell.core()?.pause_study(paused)
 }
 
 /// The running study, if any, ends soon after with the code `cancelled`.
@@ -98,7 +97,7 @@ pub async fn watch_study(
     studies: State<'_, Studies>,
     on_change: Channel<Option<StudyState>>,
 ) -> Result<(), Error> {
-    let core = shell.core.clone()?;
+    let core = shell.core()?;
     core.study_state().await?;
     let send = move |state| _ = on_change.send(state);
     studies.watcher.start(async move { _ = core.follow_study(send).await });

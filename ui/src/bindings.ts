@@ -25,21 +25,21 @@ export const commands = {
 	searchHub: (words: string) => typedError<SearchHit[], Error>(__TAURI_INVOKE("search_hub", { words })),
 	/**  `repo` is a name, or the address of a page or file on the hub. */
 	hubVariants: (repo: string) => typedError<RemoteVariant[], Error>(__TAURI_INVOKE("hub_variants", { repo })),
-	/**  Sends the queue now, and after each change. */
-	watchDownloads: (onChange: Channel<Download[]>) => typedError<null, Error>(__TAURI_INVOKE("watch_downloads", { onChange })),
-	/**  Also resumes a paused download, and tries a failed one again. */
-	addDownload: (name: string) => typedError<null, Error>(__TAURI_INVOKE("add_download", { name })),
 	/**
 	 *  On a phone's metered connection, whatever would download a model fails with the code `metered`
 	 *  and a message that gives the size. If the user agrees, call this and then that command again.
 	 *  A study that `watch_study` shows as stopped goes on with `resume_study`.
 	 */
 	allowMetered: () => typedError<null, Error>(__TAURI_INVOKE("allow_metered")),
+	/**  Gives the bytes freed. */
+	removeModel: (name: string) => typedError<number, Error>(__TAURI_INVOKE("remove_model", { name })),
+	/**  Sends the queue now, and after each change. */
+	watchDownloads: (onChange: Channel<Download[]>) => typedError<null, Error>(__TAURI_INVOKE("watch_downloads", { onChange })),
+	/**  Also resumes a paused download, and tries a failed one again. */
+	addDownload: (name: string) => typedError<null, Error>(__TAURI_INVOKE("add_download", { name })),
 	pauseDownload: (name: string) => typedError<null, Error>(__TAURI_INVOKE("pause_download", { name })),
 	/**  Takes it off the queue and deletes what is unfinished. */
 	cancelDownload: (name: string) => typedError<null, Error>(__TAURI_INVOKE("cancel_download", { name })),
-	/**  Gives the bytes freed. */
-	removeModel: (name: string) => typedError<number, Error>(__TAURI_INVOKE("remove_model", { name })),
 	modelsInOtherApps: () => __TAURI_INVOKE<FoundModel[]>("models_in_other_apps"),
 	/**  Sends the number of files and folders in each drop on the window. */
 	watchDrops: (onDrop: Channel<number>) => __TAURI_INVOKE<void>("watch_drops", { onDrop }),
@@ -88,8 +88,6 @@ export const commands = {
 
 /* Constants */
 export const CHAT_DEFAULTS = {"context":null,"limit":2048,"sampling":{"min_p":0.05000000074505806,"repetition_penalty":1.0,"seed":0,"temperature":0.800000011920929,"top_k":40,"top_p":0.949999988079071},"system":""} as const;
-
-export const STARTER_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct:Q8_0" as const;
 
 /* Types */
 export type AdapterInfo = {
