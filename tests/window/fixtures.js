@@ -80,3 +80,25 @@ export async function writeRuns(file, count) {
   });
   await writeFile(file, JSON.stringify({ ...head, runs: Array.from({ length: count }, run) }));
 }
+
+const REPLY = `It depends on **three** things, which the sections below take in turn and then weigh against each other.
+
+1. The size of the weights, which are all read for every token.
+2. The memory's bandwidth, which sets how quickly they can be read.
+3. The \`context\`, whose cache grows with the conversation.
+
+${"A smaller type reads less, and so decodes faster, at some cost in accuracy. ".repeat(6)}`;
+
+/** Saves conversations named "Question 0" and on, the first the newest, each with as many turns as `lengths` gives. */
+export async function writeConversations(home, model, lengths) {
+  const sampling = { temperature: 0, top_k: 40, top_p: 1, min_p: 0, repetition_penalty: 1, seed: 1 };
+  const settings = { system: "", sampling, limit: 8, context: null };
+  const figures = { prompt_tokens: 9, generated_tokens: 160, first_token_seconds: 0.1, tokens_per_second: 99 };
+  await mkdir(path.join(home, "conversations"));
+  for (const [index, length] of lengths.entries()) {
+    const id = Date.UTC(2026, 0) - index * 3_600_000;
+    const turns = Array(length).fill({ ...figures, prompt: `Question ${index}`, text: REPLY, finish: "stop" });
+    const conversation = { id, model, settings, turns, forgotten: length - 1 };
+    await writeFile(path.join(home, "conversations", `${id}.json`), JSON.stringify({ version: 1, conversation }));
+  }
+}
