@@ -1,4 +1,4 @@
-// Names that Android matches only at run time, so that no build would notice one of them change.
+// Names and values that Android matches only at run time, so that no build would notice one of them change.
 
 import assert from "node:assert/strict";
 import fs from "node:fs";
@@ -30,4 +30,10 @@ test("a backup holds the results and nothing else", () => {
     const included = found(read(`${main}/res/xml/${rules}.xml`), /<include [^>]*path="([^"]+)"/g);
     assert.deepEqual([...new Set(included)], [database, `${database}-wal`]);
   }
+});
+
+test("the colour behind the system bars is the page's, in both themes", () => {
+  const behind = (theme) => found(read(`${main}/res/${theme}/colors.xml`), /name="page">(#\w+)/g);
+  const [light, dark] = found(read("ui/src/styles/tokens.css"), /--page: (#\w+)/g);
+  assert.deepEqual([behind("values"), behind("values-night")], [[light], [dark]]);
 });
