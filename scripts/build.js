@@ -58,8 +58,10 @@ export function buildForTests() {
   return { app: binary("debug", "headroom-app"), cli: binary("debug", "headroom") };
 }
 
-export function buildReleaseApp() {
-  run(["cargo", "build", "--locked", "--release", "--package", "headroom-app", "--features", "tauri/custom-protocol"]);
+/** @param {string[]} others Packages to build in the same compilation. */
+export function buildReleaseApp(...others) {
+  const packages = ["headroom-app", ...others].flatMap((name) => ["--package", name]);
+  run(["cargo", "build", "--locked", "--release", ...packages, "--features", "tauri/custom-protocol"]);
   return binary("release", "headroom-app");
 }
 

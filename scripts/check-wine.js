@@ -3,7 +3,7 @@
 import path from "node:path";
 
 import { buildReleaseCli, targetFolder, testHome } from "./build.js";
-import { requireLinux, run, tools } from "./command.js";
+import { nodeTest, requireLinux, run, tools } from "./command.js";
 import { mingw, wine } from "./setup/needs.js";
 import { ensureRustTarget } from "./setup/rust.js";
 
@@ -17,7 +17,7 @@ run(["cargo", "build", "--locked", "--package", "headroom-cli", "--target", targ
 const built = path.join(targetFolder(), target, "debug");
 run(["x86_64-w64-mingw32-gcc", "-shared", "-o", path.join(built, "bcryptprimitives.dll"), "tests/wine/process_prng.c"]);
 
-run([process.execPath, "--test", "--test-reporter=spec", "tests/wine/cli.test.js"], {
+run([...nodeTest, "tests/wine/cli.test.js"], {
   env: {
     HEADROOM_EXE: path.join(built, "headroom.exe"),
     HEADROOM_CLI: native,

@@ -8,6 +8,8 @@ export const root = path.dirname(import.meta.dirname);
 /** Where everything that the scripts install goes. Git ignores it, and deleting it is safe. */
 export const tools = path.join(root, ".tools");
 
+export const nodeTest = [process.execPath, "--test", "--test-reporter=spec"];
+
 /**
  * @param {string} message
  * @param {number} status

@@ -1,13 +1,12 @@
 // npm test [-- STEP...]: every check, the quickest first, or only the named ones.
 
 import { buildForTests, buildUi, setUpTests } from "./build.js";
-import { announce, chosen, run } from "./command.js";
+import { announce, chosen, nodeTest, run } from "./command.js";
 import * as needs from "./setup/needs.js";
 import { packaged } from "./setup/npm.js";
 import { ensurePython } from "./setup/python.js";
 import { ensureRustLinters } from "./setup/rust.js";
-
-const nodeTest = [process.execPath, "--test", "--test-reporter=spec"];
+import { driveWindow, windowNeeds } from "./window.js";
 
 /** @type {Record<string, (env: NodeJS.ProcessEnv) => void>} */
 const steps = {
@@ -41,18 +40,13 @@ const steps = {
       console.error("Not run: the window test drives WebKitGTK, so it needs Linux.");
       return;
     }
-    // One at a time, since they share the display's keyboard.
-    const files = ["study", "library", "screens"].map((name) => `tests/window/${name}.test.js`);
-    const display = ["xvfb-run", "--auto-servernum", "--server-args=-screen 0 1600x1200x24"];
-    run([...display, ...nodeTest, "--test-concurrency=1", ...files], {
-      // conda-forge's driver can't load beside the older X11 libraries that WebKit brings in.
-      env: { ...env, VK_DRIVER_FILES: needs.systemLavapipe(), HEADROOM_APP: buildForTests().app },
-    });
+    const files = ["study", "library", "screens", "faults"].map((name) => `tests/window/${name}.test.js`);
+    driveWindow(files, buildForTests(), env);
   },
 };
 
 const wanted = chosen(steps, "step");
-const env = setUpTests([needs.python, needs.lavapipe, ...needs.windowDriver]);
+const env = setUpTests([needs.python, ...windowNeeds]);
 ensureRustLinters();
 buildUi();
 

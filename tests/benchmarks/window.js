@@ -1,7 +1,6 @@
 // How soon each screen answers, on a usual input and on one ten times the size, and whether the window slows a study.
-// Needs a display, the release builds in HEADROOM_APP and HEADROOM_CLI, and the starter model in HEADROOM_HOME.
+// `npm run time:window` runs it.
 
-import { execFileSync } from "node:child_process";
 import { copyFile, link, mkdir } from "node:fs/promises";
 import { loadavg } from "node:os";
 import { after, test } from "node:test";
@@ -10,20 +9,12 @@ import { Key } from "selenium-webdriver";
 
 import { scratchFolder } from "../scratch.js";
 import { withApp } from "../window/app.js";
-import { homeWithStarter, writeConversations, writeRuns } from "../window/fixtures.js";
+import { cli, homeWithStarter, writeConversations, writeRuns } from "../window/fixtures.js";
 import { longestStall, Table, timeUse, untilShown } from "./stopwatch.js";
 
 const ROUNDS = Number(process.env.ROUNDS ?? 5);
 const USUAL = { models: 20, runs: 500, chats: 20, turns: 20, characters: 2000, tokens: 300, prompts: 20 };
 const TENFOLD = Object.fromEntries(Object.entries(USUAL).map(([name, size]) => [name, 10 * size]));
-
-/** In a session of its own, like the app, since Linux shares the cores out by session. */
-const cli = (HEADROOM_HOME, ...words) =>
-  execFileSync("setsid", ["--wait", process.env.HEADROOM_CLI, ...words], {
-    env: { ...process.env, HEADROOM_HOME },
-    stdio: "pipe",
-    encoding: "utf8",
-  });
 
 async function repeat(round) {
   for (let index = 0; index < ROUNDS; index++) await round(index);

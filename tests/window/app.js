@@ -49,8 +49,9 @@ export async function withApp(test, env, use) {
     env: {
       ...process.env,
       TAURI_WEBVIEW_AUTOMATION: "true",
-      // Stay on Xvfb, and keep the webview's files out of the user's own data folder.
+      // Stay on Xvfb, and keep the webview's files and the file dialog's settings apart from the user's own.
       GDK_BACKEND: "x11",
+      GSETTINGS_BACKEND: "memory",
       NO_AT_BRIDGE: "1",
       XDG_DATA_HOME: scratch,
       XDG_RUNTIME_DIR: scratch,

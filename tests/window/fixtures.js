@@ -14,6 +14,14 @@ import { scratchFolder } from "../scratch.js";
 /** Allows for a first download of the starter model on a slow line. */
 export const WITH_DOWNLOAD = 900_000;
 
+/** Runs the command line. In a session of its own, like the app, since Linux shares the cores out by session. */
+export const cli = (HEADROOM_HOME, ...words) =>
+  execFileSync("setsid", ["--wait", process.env.HEADROOM_CLI, ...words], {
+    env: { ...process.env, HEADROOM_HOME },
+    stdio: "pipe",
+    encoding: "utf8",
+  });
+
 /** A new data folder that shares the tests' models, so that the starter is downloaded only once. */
 export async function homeWithStarter(t) {
   const [home, models] = [await scratchFolder(t), path.join(process.env.HEADROOM_HOME, "models")];

@@ -21,6 +21,10 @@
   device.refresh();
   library.watch();
   study.watch();
+  $effect(() => {
+    void screen;
+    library.storage.reload();
+  });
 
   // An iPhone's keyboard covers the page instead of resizing it.
   let covered = $state(0);

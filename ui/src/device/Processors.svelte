@@ -33,6 +33,8 @@
       <span class="label">{listed("CPU", card.cores !== null && counted(card.cores, "core"), card.architecture)}</span>
     </Option>
   </fieldset>
-  {#if card.adapters.length === 0}<p class="label">No GPU was found.</p>{/if}
+  {#if card.adapters.length === 0}<p class="label">
+      No GPU was found. If there is one, install its driver and open Headroom again.
+    </p>{/if}
   {#if study.isLive}<p class="label">This can't change during a study.</p>{/if}
 </section>

@@ -36,7 +36,7 @@
   {#each damaged.data ?? [] as path (path)}
     <Problem
       title="The results were damaged"
-      error={{ message: `Every run that could be read was kept. The damaged file is ${path}` }}
+      error={{ message: `Every run that could be read was kept. This note stays until you move or delete ${path}` }}
     />
   {/each}
   <Read from={page} what="the results">

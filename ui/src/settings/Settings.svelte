@@ -7,8 +7,6 @@
   import Diagnostics from "./Diagnostics.svelte";
   import Hub from "./Hub.svelte";
   import Storage from "./Storage.svelte";
-
-  library.storage.reload();
 </script>
 
 <Screen title="Settings">

@@ -6,6 +6,8 @@ import { Action, Reading } from "../calls.svelte";
 import { device } from "./device.svelte";
 import { navigation } from "./navigation.svelte";
 
+const filesIn = ({ entries }: Storage) => entries.flatMap(({ path, bytes }) => (path ? [path, bytes] : [])).join();
+
 /** The models that are here, and those on their way. */
 class Library {
   storage = new Reading<Storage>();
@@ -24,7 +26,14 @@ class Library {
   runnable = $derived(this.storage.data?.entries.filter(({ path }) => path !== null).map(({ name }) => name) ?? []);
 
   watch(): void {
-    this.storage.load(commands.storage);
+    this.storage.load(async () => {
+      const outcome = await commands.storage();
+      const known = this.storage.data;
+      if (known && outcome.status === "ok" && filesIn(outcome.data) !== filesIn(known)) device.listing.reload();
+      return outcome;
+    });
+    // The command line and the user change the same folder.
+    addEventListener("focus", this.storage.reload);
     const done = (list: Download[]) => list.filter(({ state }) => state.kind === "done").length;
     const onChange = (list: Download[]) => {
       if (done(list) > done(this.downloads)) this.refresh();
