@@ -108,7 +108,7 @@ test("a model that does not fit is refused with its reason, and the slider chang
     // What Android's back button does.
     await app.driver.navigate().back();
     await app.driver.wait(async () => (await app.texts("dialog[open]")).length === 0, 20_000);
-    await app.press("All that fit");
+    await app.press("Only what fits");
     await app.sees(/No model matches/);
     await app.driver.navigate().back();
     await app.sees(/^Device$/, "h1");

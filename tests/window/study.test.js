@@ -144,7 +144,10 @@ test("chat streams, stops, obeys the budget, and keeps its conversations", async
     await app.press("Many prompts at once");
     await app.type("One prompt", "The capital of France?", Key.ENTER, "The capital of Italy?");
     await app.press("Answer all");
-    await app.sees(/2 prompts at a time.* France\? .*Paris.* Italy\? .*Rome/, "dialog");
+    await app.sees(/2 prompts at a time/, "dialog");
+    for (const name of ["Close", "Reply settings", "Many prompts at once"]) await app.press(name);
+    await app.sees(/France\? .*Paris.* Italy\? .*Rome/, "dialog");
+    await app.audit("batch");
     await app.press("Close");
 
     await app.press("Reply settings");

@@ -1,9 +1,10 @@
 import { expect, test } from "vitest";
 
-import { bytes, duration, percent, rate, sentence } from "./format";
+import { bytes, duration, moment, percent, rate, sentence } from "./format";
 
 test("a figure that is missing reads unknown, never zero", () => {
   for (const format of [bytes, duration, percent, rate]) expect(format(null)).toBe("unknown");
+  expect(moment("no date")).toBe("unknown");
 });
 
 test("a deviation has its mean's decimals", () => {

@@ -55,8 +55,13 @@ export const compact = formatter({ notation: "compact", maximumSignificantDigits
 
 export const counted = (number: number, noun: string) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 
-export const moment = (time: string | number) =>
-  new Date(time).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" });
+const dates = new Intl.DateTimeFormat("en", { dateStyle: "medium", timeStyle: "short" });
+
+/** An imported run's time may be any text. */
+export function moment(time: string | number): string {
+  const date = new Date(time);
+  return Number.isNaN(date.getTime()) ? UNKNOWN : dates.format(date);
+}
 
 /** One of the core's snake_case names. */
 export const words = (name: string) => name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");

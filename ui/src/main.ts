@@ -7,4 +7,7 @@ import { mount } from "svelte";
 
 import App from "./App.svelte";
 
+// No form leaves the page.
+addEventListener("submit", (event) => event.preventDefault());
+
 mount(App, { target: document.body });

@@ -12,8 +12,7 @@
 
   let settings = $state(copyOf(chat.conversation.settings));
 
-  function apply(event: SubmitEvent): void {
-    event.preventDefault();
+  function apply(): void {
     chat.change({ settings: $state.snapshot(settings) });
     navigation.close();
   }
@@ -24,7 +23,7 @@
     <span class="label">What the model is told first</span>
     <textarea rows="2" dir="auto" bind:value={settings.system}></textarea>
   </label>
-  <div class="columns">
+  <div class="columns short">
     <NumberField label="Temperature" step="any" required bind:value={settings.sampling.temperature} />
     <NumberField label="Top-k (0 is off)" required bind:value={settings.sampling.top_k} />
     <NumberField label="Top-p (1 is off)" step="any" required bind:value={settings.sampling.top_p} />
@@ -40,9 +39,3 @@
     <Button onclick={() => navigation.open("batch")}>Many prompts at once</Button>
   </div>
 </form>
-
-<style>
-  .columns {
-    --column: 8rem;
-  }
-</style>

@@ -14,7 +14,7 @@
   ] as const);
 </script>
 
-<dl class="budgets">
+<dl class="columns short">
   {#each budgets as [name, mib, source] (name)}
     <div>
       <dt class="label">{name}</dt>
@@ -39,12 +39,6 @@
 {/if}
 
 <style>
-  .budgets {
-    display: grid;
-    grid-template-columns: repeat(auto-fit, minmax(min(8rem, 100%), 1fr));
-    gap: var(--space-4);
-  }
-
   .size {
     font-size: var(--text-xl);
     font-weight: 680;

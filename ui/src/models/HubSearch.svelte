@@ -37,8 +37,7 @@
       }),
     );
 
-  function search(event?: Event): void {
-    event?.preventDefault();
+  function search(): void {
     const asked = words.trim();
     if (asked.includes("/")) return showVariants(asked);
     show(

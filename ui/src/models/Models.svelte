@@ -41,7 +41,7 @@
   <div class="columns filters">
     <div class="row">
       <input type="search" class="grow" aria-label="Search the models" placeholder="Search" bind:value={search} />
-      <Option checked={onlyFitting} onchange={(checked) => (onlyFitting = checked)}>All that fit</Option>
+      <Option checked={onlyFitting} onchange={(checked) => (onlyFitting = checked)}>Only what fits</Option>
     </div>
     <ContextSlider />
   </div>

@@ -15,16 +15,11 @@
     await device.prefer(change);
     if (!device.change.error) news = "Saved.";
   }
-
-  function submit(event: SubmitEvent): void {
-    event.preventDefault();
-    void save({ gpu_mib, host_mib });
-  }
 </script>
 
-<form class="card" aria-labelledby="override" onsubmit={submit}>
+<form class="card" aria-labelledby="override" onsubmit={() => save({ gpu_mib, host_mib })}>
   <h2 id="override">Memory budgets</h2>
-  <div class="columns">
+  <div class="columns short">
     <NumberField label="GPU, in MiB" placeholder="As found" bind:value={gpu_mib} />
     <NumberField label="Host, in MiB" placeholder="As found" bind:value={host_mib} />
   </div>
@@ -37,9 +32,3 @@
     <strong role="status">{news}</strong>
   </div>
 </form>
-
-<style>
-  .columns {
-    --column: 8rem;
-  }
-</style>

@@ -19,14 +19,9 @@
     [token, news] = ["", "Saved."];
     account.reload();
   }
-
-  function submit(event: SubmitEvent): void {
-    event.preventDefault();
-    void save(token || null);
-  }
 </script>
 
-<form class="card" aria-labelledby="hub" onsubmit={submit}>
+<form class="card" aria-labelledby="hub" onsubmit={() => save(token || null)}>
   <h2 id="hub">Model hub</h2>
   <label class="field">
     <span class="label">Access token, for gated and private models</span>

@@ -68,9 +68,10 @@ class Chat {
     if (this.replying.error) return draw();
 
     this.pending = undefined;
+    // Only a first reply changes the list, for which every saved conversation is read.
+    if (this.conversation.id === null) this.saved.reload();
     if (answered) this.#conversation = answered;
     else this.draft ||= message;
-    this.saved.reload();
   }
 
   /** Hands a message that failed back to be edited. */

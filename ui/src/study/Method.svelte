@@ -18,7 +18,7 @@
 {/if}
 <details>
   <summary>Change the tests</summary>
-  <div class="columns">
+  <div class="columns short">
     <NumberField label="Prompt tokens" placeholder="Default" bind:value={options.prompt_tokens} />
     <NumberField label="Generated tokens" placeholder="Default" bind:value={options.generated_tokens} />
     <NumberField label="Repetitions" placeholder="Default" min="1" bind:value={options.repetitions} />
@@ -35,9 +35,3 @@
     </label>
   </div>
 </details>
-
-<style>
-  .columns {
-    --column: 8rem;
-  }
-</style>

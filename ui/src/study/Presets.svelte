@@ -49,14 +49,9 @@
     const { data, error } = plans[kind];
     return data ? cost(data) : error ? "Can't be planned" : "Working it out…";
   }
-
-  function start(event: SubmitEvent): void {
-    event.preventDefault();
-    void study.start();
-  }
 </script>
 
-<form class="stack" onsubmit={start}>
+<form class="stack" onsubmit={() => study.start()}>
   <p class="soft">A study times each model on this device, and checks its output before it trusts the speed.</p>
   <div class="columns">
     <div class="stack tight presets" role="radiogroup" aria-label="Preset">
