@@ -1,8 +1,13 @@
+<script lang="ts" module>
+  let markdown = $state.raw<typeof import("./markdown")>();
+</script>
+
 <script lang="ts">
   import { splitReasoning } from "./reasoning";
 
   const { text }: { text: string } = $props();
   const { reasoning, answer } = $derived(splitReasoning(text));
+  if (!markdown) void import("./markdown").then((loaded) => (markdown = loaded));
 </script>
 
 {#if reasoning}
@@ -11,14 +16,7 @@
     <p class="soft verbatim" dir="auto">{reasoning}</p>
   </details>
 {/if}
-<div class="reply" dir="auto">
-  {#await import("./markdown")}
-    <p class="verbatim">{answer}</p>
-  {:then { render }}
-    <!-- eslint-disable-next-line svelte/no-at-html-tags -- the renderer escapes all HTML -->
-    {@html render(answer)}
-  {/await}
-</div>
+<div class="reply" dir="auto" {@attach (box) => markdown?.draw(box, answer)}></div>
 
 <style>
   details {

@@ -1,7 +1,7 @@
 import { render, waitFor } from "@testing-library/svelte";
 import { expect, test } from "vitest";
 
-import "./markdown";
+import { draw } from "./markdown";
 import { splitReasoning } from "./reasoning";
 import Reply from "./Reply.svelte";
 
@@ -21,6 +21,21 @@ test("a reply is formatted, but can add no markup, image or link", async () => {
     new Set(["P", "STRONG"]),
   );
   for (const text of inert) expect(container.textContent).toContain(text);
+});
+
+test("a growing reply looks as if drawn at once, and keeps what is finished", () => {
+  const reply =
+    "Title\n===\n\nSome **bold** text\n\n3. one\n4. `two`\n\n5. loose\n\na | b\n--|--\n1 | 2\n\n```js\nx\n```";
+  const grown = document.createElement("div");
+  let bold;
+  for (let length = 0; length <= reply.length; length++) {
+    const fresh = document.createElement("div");
+    for (const box of [grown, fresh]) draw(box, reply.slice(0, length));
+    expect(grown.innerHTML).toBe(fresh.innerHTML);
+    bold ??= grown.querySelector("strong");
+  }
+  expect(bold.textContent).toBe("bold");
+  expect(grown.contains(bold)).toBe(true);
 });
 
 test("reasoning is folded", () => {
