@@ -65,6 +65,7 @@ export class Table {
   }
 
   print(title) {
+    if (this.#rows.size === 0) return;
     const columns = [...this.#columns];
     const cell = (values) => (values ? Math.round(median(values)).toLocaleString("en") : "");
     const lines = [...this.#rows].map(([row, cells]) => [row, ...columns.map((column) => cell(cells[column]))]);

@@ -140,12 +140,11 @@ test("chat streams, stops, obeys the budget, and keeps its conversations", async
     await app.sees(/^[\d.]+ tokens\/s · first token in [\d.]+ m?s · 8 tokens · cut at/, "[role=log] p");
 
     await setHostBudget("4000");
-    await app.press("Reply settings");
     await app.press("Many prompts at once");
     await app.type("One prompt", "The capital of France?", Key.ENTER, "The capital of Italy?");
     await app.press("Answer all");
     await app.sees(/2 prompts at a time/, "dialog");
-    for (const name of ["Close", "Reply settings", "Many prompts at once"]) await app.press(name);
+    for (const name of ["Close", "Many prompts at once"]) await app.press(name);
     await app.sees(/France\? .*Paris.* Italy\? .*Rome/, "dialog");
     await app.audit("batch");
     await app.press("Close");

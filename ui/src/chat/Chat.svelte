@@ -1,4 +1,5 @@
 <script lang="ts">
+  import List from "@lucide/svelte/icons/list-ordered";
   import History from "@lucide/svelte/icons/messages-square";
   import Sliders from "@lucide/svelte/icons/sliders-horizontal";
   import SquarePen from "@lucide/svelte/icons/square-pen";
@@ -33,6 +34,13 @@
     <span class="narrow">
       <Button kind="quiet" icon={History} label="Saved conversations" onclick={() => navigation.open("saved")} />
     </span>
+    <Button
+      kind="quiet"
+      icon={List}
+      label="Many prompts at once"
+      disabled={busy || !isHere}
+      onclick={() => navigation.open("batch")}
+    />
     <Button
       kind="quiet"
       icon={Sliders}

@@ -36,6 +36,5 @@
   <div class="row">
     <Button kind="primary">Apply</Button>
     <Button onclick={() => (settings = copyOf(CHAT_DEFAULTS))}>Defaults</Button>
-    <Button onclick={() => navigation.open("batch")}>Many prompts at once</Button>
   </div>
 </form>

@@ -69,7 +69,11 @@
           <p class="label">{progress?.label ?? "Starting"}…</p>
         {/if}
       </div>
-      <Problem title="There is no reply" error={chat.replying.error} retry={() => chat.send(message)}>
+      <Problem
+        title={text ? "The reply was not kept" : "There is no reply"}
+        error={chat.replying.error}
+        retry={() => chat.send(message)}
+      >
         <Button onclick={() => chat.takeBack()}>Edit the message</Button>
         {#if chat.replying.error?.code === "out_of_memory"}
           <Confirm

@@ -27,6 +27,7 @@
   type={onclick ? "button" : "submit"}
   class={[kind, { bare: !children }]}
   aria-label={label}
+  title={children ? undefined : label}
   aria-disabled={disabled}
   onclick={press}
 >

@@ -12,6 +12,12 @@
     ["GPU", budget.gpu_mib, budget.gpu_source],
     ["Host", budget.host_mib, budget.host_source],
   ] as const);
+  const facts = $derived.by(() => {
+    const known: [string, string][] = [["Tier", words(tier)]];
+    if (budget.gpu_mib > 0)
+      known.push(["GPU and host memory", budget.strategy === "unified" ? "One pool" : "Separate"]);
+    return known;
+  });
 </script>
 
 <dl class="columns short">
@@ -23,12 +29,7 @@
     </div>
   {/each}
 </dl>
-<Facts
-  facts={[
-    ["Tier", words(tier)],
-    ["GPU and host memory", budget.strategy === "unified" ? "One pool" : "Separate"],
-  ]}
-/>
+<Facts {facts} />
 {#if !device.handset}
   <div class="row">
     <Button disabled={device.change.busy || study.isLive} onclick={() => device.measureAgain()}>Look again</Button>

@@ -44,7 +44,7 @@
       {const faster = $derived(recommended.faster)}
       <Button onclick={() => navigation.open("variant", recommended.model)}>See this model</Button>
       {#if faster}
-        <Button kind="quiet" onclick={() => navigation.open("variant", faster)}>Faster: {shortName(faster)}</Button>
+        <Button onclick={() => navigation.open("variant", faster)}>Faster: {shortName(faster)}</Button>
       {/if}
     {/if}
   </div>
