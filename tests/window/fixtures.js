@@ -80,6 +80,7 @@ export async function writeRuns(file, count) {
     ...(index % 10 === 0 ? { failure: "out_of_memory" } : { status: "done", failure: null, reason: null, valid: true }),
     id: `run ${index}`,
     model: { ...sample.model, name: `${MARKUP} ${index % 7}`, weight_bytes: 2 ** (27 + (index % 7)) },
+    settings: { ...sample.settings, sequences: 1 },
     device: { ...sample.device, gpu: index % 2 ? "A GPU" : null },
     tests: [0, 2048].flatMap((depth) => [
       { ...sample.tests[0], prompt: 512, generated: 0, depth, tokens_per_second: 900 + index, deviation: 9 },

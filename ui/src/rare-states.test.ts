@@ -28,10 +28,11 @@ test("a metered download waits for a yes", async () => {
   await vi.waitFor(() => expect(calls).toEqual(["start_study", "allow_metered", "start_study"]));
 });
 
-test("wrong output and skipped depths are said", () => {
+test("wrong output, skipped depths and summed speeds are said", () => {
   render(RunRecord, { run: stored.runs[0] });
   expect(screen.getByRole("alert").textContent).toContain("These speeds do not count");
   expect(document.body.textContent).toContain("Not timed after 66 tokens. Reason 67.");
+  expect(document.body.textContent).toContain("the total of 39 sequences");
   expect(screen.queryByText("Agrees")).toBeNull();
 });
 

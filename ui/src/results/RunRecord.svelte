@@ -37,6 +37,9 @@
 
 {#if run.tests.length > 0}
   <Speeds tests={run.tests.map((test) => ({ ...test, seconds: test.samples.map(({ seconds }) => seconds) }))} />
+  {#if Number(run.settings.sequences) > 1}
+    <p class="label">Each speed is the total of {count(run.settings.sequences)} sequences that ran at once.</p>
+  {/if}
 {/if}
 {#each run.skipped_depths as { depth, reason }, index (index)}
   <p class="label">Not timed after {count(depth)} tokens. {sentence(reason)}</p>
