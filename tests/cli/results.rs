@@ -94,6 +94,8 @@ fn csv_reads_the_same_as_spreadsheets_save_it() {
     for saved in [
         format!("\u{feff}{}", BENCH_CSV.replace('\n', "\r\n\r\n")),
         format!("My laptop\n{BENCH_CSV},,,\n{BENCH_CSV}"),
+        format!("```csv\n{BENCH_CSV}```\n"),
+        BENCH_CSV.replace("\"8\"", "\"8.0\""),
         separated("\t"),
         separated(";").replace("74.059422", "74,059422"),
     ] {
@@ -136,6 +138,8 @@ fn a_bad_file_is_refused_whole() {
         (BENCH_CSV.replace("61.157387", "61157387"), "line 3: avg_ts is 61157387"),
         (BENCH_JSON[..BENCH_JSON.len() - 9].into(), "not whole JSON"),
         (V1_EXPORT.replacen("\"version\":1", "\"version\":2", 1), "Update Headroom"),
+        (V1_EXPORT.replacen("\"version\":1", "\"version\":\"1\"", 1), "not a whole number"),
+        (format!("My phone\n{V1_EXPORT}"), "other text comes before"),
         (String::new(), "no results"),
     ] {
         sandbox.write("file", file);

@@ -24,7 +24,7 @@ pub fn read_prompts(name: &Path, bytes: &[u8]) -> Result<Vec<Prompt>> {
     if malformed || text.contains('\0') {
         return Err(Error::invalid("this is not UTF-8 text. Save the list as UTF-8"));
     }
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let text = unfenced(text.replace("\r\n", "\n").replace('\r', "\n"));
     if text.lines().filter(|line| !line.is_empty()).count() > MAX_PROMPTS {
         return Err(Error::invalid(format!("the list has over {MAX_PROMPTS} lines. Split it")));
     }
@@ -40,6 +40,17 @@ pub fn read_prompts(name: &Path, bytes: &[u8]) -> Result<Vec<Prompt>> {
         return Err(Error::invalid("there are no prompts. Give one a line"));
     }
     Ok(prompts)
+}
+
+/// Without a Markdown fence around the whole, as a list has that was copied from a chat. Lines keep
+/// their numbers.
+fn unfenced(text: String) -> String {
+    let inside = || {
+        let (above, rest) = text.split_once("```")?;
+        let inside = rest[rest.find('\n')?..].trim_end().strip_suffix("\n```")?;
+        above.trim().is_empty().then(|| format!("{above}{inside}"))
+    };
+    inside().unwrap_or(text)
 }
 
 fn lines(text: &str) -> Vec<Prompt> {
@@ -111,6 +122,7 @@ mod tests {
                 format!("\u{feff}{}", list.replace('\n', "\r\n")),
                 list.replace('\n', "\r"),
                 format!("\n{}", list.replace('\n', "\n \n\n")),
+                format!("```text\n{list}\n```\n"),
             ];
             for bytes in saved.map(String::into_bytes).into_iter().chain([utf16]) {
                 let texts = read(name, &bytes).map(|all| all.into_iter().map(|p| p.text).collect());
@@ -127,6 +139,7 @@ mod tests {
             prompts.map(|prompt| (prompt.line, prompt.id)).collect::<Vec<_>>()
         };
         assert_eq!(places("a", "\na\n\nb"), [(2, None), (4, None)]);
+        assert_eq!(places("a", "\n```\na\n```"), [(3, None)]);
         let jsonl = "\n{\"id\":7,\"prompt\":\"a\"}\n\n\"b\"";
         assert_eq!(places("a", jsonl), [(2, Some(7.into())), (4, None)]);
         let table = "ID,prompt\n\nx,\"a\nb\"\ny,c";

@@ -124,6 +124,7 @@ fn check_version(export: &Map<String, Value>) -> Parsed<()> {
             "it is version {version} of the export, and this Headroom reads up to {VERSION}. \
              Update Headroom"
         )),
+        (Some(FORMAT), None) => Err("its version is not a whole number".into()),
         _ => Err(format!("its format is not {FORMAT}. {EXPECTED}")),
     }
 }

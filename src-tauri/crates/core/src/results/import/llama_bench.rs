@@ -6,12 +6,14 @@ use std::str::FromStr;
 use serde_json::{Map, Value};
 
 use super::{EXPECTED, Parsed, Sink};
+use crate::results::export::FORMAT;
 use crate::results::lifecycle::time_in;
 use crate::results::privacy::file_name;
 use crate::results::record::*;
 
 /// The column by which the header is known, since notes or a log may come before it.
 const KEY: &str = "avg_ts";
+const TEXT_BEFORE_JSON: &str = "other text comes before its JSON. Remove that text";
 
 /// One test's fields as CSV spells them, without the empty ones.
 struct Fields(HashMap<String, String>);
@@ -36,7 +38,10 @@ pub(super) fn from_json(object: Map<String, Value>) -> Parsed<Run> {
 
 pub(super) fn read_csv(text: &str, sink: Sink) -> Parsed<()> {
     let header = text.split(['\n', '\r']).find(|line| line.to_lowercase().contains(KEY));
-    let header = header.ok_or_else(|| format!("it holds no results. {EXPECTED}"))?;
+    let header = header.ok_or_else(|| match text.contains(FORMAT) {
+        true => TEXT_BEFORE_JSON.into(),
+        false => format!("it holds no results. {EXPECTED}"),
+    })?;
     let table = &text[header.as_ptr().addr() - text.as_ptr().addr()..];
     let separators = [b',', b';', b'\t', b'|'].into_iter();
     let separator = separators.max_by_key(|&mark| header.matches(mark as char).count());
@@ -50,8 +55,8 @@ pub(super) fn read_csv(text: &str, sink: Sink) -> Parsed<()> {
             names = row.iter().map(str::to_lowercase).collect();
             continue;
         } else if names.is_empty() {
-            return Err("other text comes before its JSON. Remove that text".into());
-        } else if row.iter().all(str::is_empty) {
+            return Err(TEXT_BEFORE_JSON.into());
+        } else if row.iter().all(|cell| cell.is_empty() || cell.starts_with("```")) {
             continue;
         } else if row.iter().skip(names.len()).any(|cell| !cell.is_empty())
             || names.iter().skip(row.len()).any(|name| !name.is_empty())
@@ -89,9 +94,14 @@ impl Fields {
         let parse = |text: &String| {
             let fault =
                 format!("{name} is {text:.40}, and should be a whole number in plain digits");
-            text.parse().map_err(|_| fault)
+            // As a data frame writes a column that has a gap.
+            text.strip_suffix(".0").unwrap_or(text).parse().map_err(|_| fault)
         };
-        self.0.get(name).filter(|text| *text != "-1").map(parse).transpose()
+        self.0
+            .get(name)
+            .filter(|text| !["-1", "-1.0"].contains(&text.as_str()))
+            .map(parse)
+            .transpose()
     }
 
     fn flag(&self, name: &str) -> Option<bool> {
