@@ -73,6 +73,17 @@ fn a_deep_models_rounding_of_its_cache_passes_and_a_fault_beside_it_does_not() {
 }
 
 #[test]
+fn the_laxest_limit_passes_rounding_and_fails_four_wrong_rows_of_a_hundred() {
+    let file = file("llama", TensorType::Q4_0);
+    let cache = CacheTypes { keys: TensorType::Q4_0, values: TensorType::Q4_0 };
+    let mut timed = track_with(&file, Settings { cache, ..Settings::with_context(0) });
+    timed.0.tokens[64..68].fill(0);
+    for check in check(timed, &file) {
+        assert_eq!(check.passed(), check.test.depth == 0, "{check:?}");
+    }
+}
+
+#[test]
 fn sound_kernels_pass_in_every_phase() {
     for architecture in ["llama", "gemma3"] {
         let file = file(architecture, TensorType::Q4_K);
