@@ -55,6 +55,8 @@ fn an_over_long_prompt_is_refused_with_both_counts_before_a_gpu_is_sought() {
 #[test]
 fn settings_out_of_range() {
     let sandbox = Sandbox::new();
+    sandbox.fail("run -m m.gguf -p ", &["prompt is empty"]);
+    sandbox.fail("run -m m.gguf -p hi --temp -1", &["temperature"]);
     sandbox.fail("run -m m.gguf -p hi --top-p 2", &["top-p", "0 to 1"]);
     sandbox.fail("run -m m.gguf -p hi --temp nan", &["temperature"]);
     sandbox.fail("run -m m.gguf -p hi --device gpu99", &["GPU"]);
@@ -70,6 +72,8 @@ fn wrong_usage_has_status_2_and_names_the_flag() {
     let cases = [
         ("run -p hi", "--model"),
         ("run -m m.gguf -p hi --device tpu", "--device"),
+        ("run -m m.gguf -p hi -n -1", "--n-predict"),
+        ("bench -m m.gguf -ngl -1", "--n-gpu-layers"),
         ("bench -m m.gguf -mg 0", "-mg"),
         ("bench -m m.gguf --numa isolate", "--numa"),
         ("bench -m m.gguf -fa 0,1", "--flash-attn"),

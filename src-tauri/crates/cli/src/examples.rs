@@ -35,7 +35,10 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("import --other-apps", "Use the models that other apps have downloaded"),
     ("rm local:model", "Remove an imported model"),
     ("tokenize -m model.gguf -f text.txt", "Print the ids of a text"),
-    ("completions bash > ~/.local/share/bash-completion/completions/headroom", "For Bash"),
+    (
+        "completions bash > ~/.local/share/bash-completion/completions/headroom",
+        "For Bash, once that folder exists",
+    ),
     ("completions fish > ~/.config/fish/completions/headroom.fish", "For fish"),
 ];
 

@@ -11,7 +11,13 @@ const LLAMA_STYLE: [&str; 6] = ["batch", "bench", "chat", "fit", "logits", "run"
 const TEXT_FLAGS: [&str; 4] = ["-p", "--prompt", "-sys", "--system"];
 
 /// clap would read `-mg` as `-m g`, so such a flag becomes the long alias of that name or is refused.
-pub fn parse(mut cli: Command, mut words: Vec<OsString>) -> clap::error::Result<ArgMatches> {
+pub fn parse(cli: Command, mut words: Vec<OsString>) -> clap::error::Result<ArgMatches> {
+    // Where llama.cpp takes -1, the refusal should name the flag.
+    let signed = |arg: Arg| {
+        let takes_values = arg.get_action().takes_values();
+        arg.allow_negative_numbers(takes_values)
+    };
+    let mut cli = cli.mut_subcommands(|command| command.mut_args(signed));
     cli.build();
     let first = words.iter().skip(1).find(|word| cli.find_subcommand(word).is_some());
     let name = first.and_then(|word| LLAMA_STYLE.into_iter().find(|name| word == name));

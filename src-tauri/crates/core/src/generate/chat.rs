@@ -8,7 +8,8 @@ use std::time::Instant;
 use headroom_engine::{Cancel, Session};
 use headroom_text::{ChatTemplate, Message, Role, Tokenizer};
 
-use super::{Draft, check_prompt};
+use super::Draft;
+use super::prompt::{check_message, check_prompt};
 use crate::fit::Room;
 use crate::job::Backends;
 use crate::{
@@ -84,10 +85,7 @@ impl Headroom {
         on_text: impl FnMut(&str) + Send + 'static,
     ) -> Result<ChatReply> {
         request.reply.validate()?;
-        if request.message.trim().is_empty() {
-            let fault = "the message is empty. Give some text";
-            return Err(Error::invalid(fault));
-        }
+        check_message(&request.message)?;
         let model = request.model.clone();
         self.with_chat(model, monitor, |chat, monitor| chat.answer(request, monitor, on_text)).await
     }

@@ -21,6 +21,9 @@ impl Prompter {
     }
 
     pub fn encode(&self, text: &str) -> Result<Vec<u32>> {
+        if self.template.is_some() {
+            check_message(text)?;
+        }
         let as_it_is = EncodeOptions { add_bos: true, parse_special: true };
         Ok(match &self.template {
             Some(template) => template.encode(&self.tokenizer, &[Message::new(Role::User, text)]),
@@ -29,9 +32,18 @@ impl Prompter {
     }
 }
 
+/// A template has tokens of its own, so their count does not show that nothing was said.
+pub(super) fn check_message(text: &str) -> Result<()> {
+    if text.trim().is_empty() { Err(empty()) } else { Ok(()) }
+}
+
+fn empty() -> Error {
+    Error::invalid("the prompt is empty. Give some text")
+}
+
 pub(crate) fn check_prompt(prompt: usize, context: u32, longest: u32) -> Result<()> {
     if prompt == 0 {
-        return Err(Error::invalid("the prompt is empty. Give some text"));
+        return Err(empty());
     }
     if prompt > context as usize {
         let mut fault =
