@@ -132,7 +132,7 @@ pub(super) async fn read_into(
 
 async fn request(hub: &Hub, file: &RemoteFile, part: Range<u64>) -> Result<Response, Failure> {
     let response =
-        hub.get(file.url.clone(), Some(part).filter(|part| *part != (0..file.size))).await?;
+        hub.get(file.url(hub), Some(part).filter(|part| *part != (0..file.size))).await?;
     // A sign-in page in place of the file must not cost the bytes that are here already.
     let is_page =
         header(&response, "content-type").is_some_and(|kind| kind.starts_with("text/html"));

@@ -33,8 +33,14 @@ pub(super) struct RemoteFile {
     pub path: String,
     pub size: u64,
     pub hash: Hash,
+    revision: String,
+}
+
+impl RemoteFile {
     /// Pinned to the revision that was listed.
-    pub url: Url,
+    pub fn url(&self, hub: &Hub) -> Url {
+        hub.url(&format!("{}/resolve/{}/{}", hub.repo, self.revision, self.path))
+    }
 }
 
 #[derive(Deserialize)]
@@ -90,8 +96,7 @@ pub(super) async fn list(hub: &Hub) -> Result<Vec<RemoteFile>> {
             // The hub masks the hashes of a gated repository until access is granted.
             let hash =
                 if is_hex(hash.hex(), digits) { hash } else { Hash::Sha256("unknown".to_owned()) };
-            let url = hub.url(&format!("{repo}/resolve/{revision}/{path}"));
-            files.push(RemoteFile { path, size, hash, url });
+            files.push(RemoteFile { path, size, hash, revision: revision.clone() });
         }
         match next {
             Some(next) => url = next,
