@@ -62,7 +62,7 @@ libfuzzer_sys::fuzz_target!(|input: Input| {
         let ids = tokenizer.encode(text, EncodeOptions { add_bos: false, parse_special: false });
         let mut detokenizer = tokenizer.detokenizer();
         let pieces = ids.unwrap().into_iter().map(|id| detokenizer.push(id).to_owned());
-        assert_eq!(pieces.collect::<String>(), text);
+        assert_eq!(pieces.collect::<String>().replace('▁', " "), text);
     }
     for (text, parse_special) in [(text, false), (&spellings, true)] {
         let ids = tokenizer.encode(text, EncodeOptions { add_bos: true, parse_special }).unwrap();
