@@ -4,7 +4,8 @@
 use headroom_gguf::{Metadata, Strings};
 use headroom_text::{ChatTemplate, Message, Role, Tokenizer};
 
-libfuzzer_sys::fuzz_target!(|source: &str| {
+// libFuzzer's hook would also abort at the panics that rendering catches.
+libfuzzer_sys::fuzz_target!(init: drop(std::panic::take_hook()), |source: &str| {
     let mut metadata = Metadata::default();
     metadata.insert("tokenizer.ggml.model", "llama");
     metadata.insert("tokenizer.ggml.tokens", Strings::from_iter(["<s>", "<|im_end|>", "a"]));

@@ -3,8 +3,8 @@
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use minijinja::value::ValueKind;
-use minijinja::{Environment, Error, ErrorKind, Value};
+use minijinja::value::{Rest, ValueKind, ValueOrKwargs};
+use minijinja::{Environment, Error, ErrorKind, State, Value, filters};
 
 use super::invalid;
 
@@ -13,6 +13,7 @@ pub(super) const TICK: &str = "tick the clock";
 pub(super) const WEIGH: &str = "weigh a value";
 
 const MAX_DEPTH: usize = 16;
+const MAX_REPEATED_BYTES: usize = 256;
 const BYTES_PER_ITEM: usize = 16;
 const TIME_PER_FUEL: Duration = Duration::from_nanos(500);
 /// No step takes longer, so a longer gap means that the process was not running.
@@ -63,6 +64,22 @@ impl Budget {
         }
         subtract(&value, 0, &mut self.value_bytes.clone())?;
         Ok(value)
+    }
+}
+
+/// These filters read their arguments again for each item, all within one step.
+pub(super) fn limit_repeated_arguments(environment: &mut Environment) {
+    macro_rules! by_name {
+        ($($name:ident),*) => { [$((stringify!($name), Value::from_function(filters::$name))),*] };
+    }
+    for (name, filter) in by_name!(
+        groupby, join, map, max, min, reject, rejectattr, select, selectattr, sort, sum, unique
+    ) {
+        environment.add_filter(name, move |state: &mut State, values: Rest<ValueOrKwargs>| {
+            let (values, mut left) = (values.into_values(), MAX_REPEATED_BYTES);
+            values.iter().skip(1).try_for_each(|argument| subtract(argument, 0, &mut left))?;
+            filter.call(state, &values)
+        });
     }
 }
 

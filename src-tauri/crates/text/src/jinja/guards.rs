@@ -6,7 +6,7 @@ use minijinja::Error;
 use minijinja::machinery::{self, Instruction, Instructions, Token};
 
 use super::budget::{TICK, WEIGH};
-use super::python;
+use super::{invalid, python};
 
 /// The compiler works out `[1] * 99999999 == …` by itself, on no budget. It leaves alone a product
 /// that has a condition among its factors, so each gets one.
@@ -24,12 +24,38 @@ pub(super) fn defer_products(source: &str) -> Result<String, Error> {
     Ok(rewritten + &source[copied..])
 }
 
+/// A `break` or `continue` jumps without closing the blocks that it leaves, which loses their text
+/// or the loop's place.
+pub(super) fn check_jumps(program: &Instructions) -> Result<(), Error> {
+    use Instruction::*;
+    let (mut depths, mut depth) = (vec![0], 0);
+    for (_, step) in numbered(program) {
+        depth += match step {
+            PushWith | BeginCapture(_) | PushAutoEscape => 1,
+            PopFrame | EndCapture | PopAutoEscape => -1,
+            _ => 0,
+        };
+        depths.push(depth);
+    }
+    let depth = |at: u32| depths[at as usize];
+    if numbered(program).any(|(at, step)| matches!(step, Jump(to) if depth(*to) != depth(at))) {
+        return Err(invalid("break and continue can't leave a block other than if"));
+    }
+    Ok(())
+}
+
+fn numbered<'a, 's>(
+    program: &'a Instructions<'s>,
+) -> impl Iterator<Item = (u32, &'a Instruction<'s>)> {
+    (0..).map_while(|at| Some((at, program.get(at)?)))
+}
+
 pub(super) fn insert<'a>(original: &Instructions<'a>) -> Instructions<'a> {
     use Instruction::*;
     let mut guarded = Instructions::new(original.name(), original.source());
     let mut moved_to = Vec::new();
     let mut length = 0;
-    for (at, step) in (0..).map_while(|at| Some((at, original.get(at)?))) {
+    for (at, step) in numbered(original) {
         let weigh = || CallFunction(WEIGH, Some(1));
         let steps = match step.clone() {
             step @ (Lookup(_) | Iterate(_)) => vec![CallFunction(TICK, Some(0)), DiscardTop, step],

@@ -6,6 +6,7 @@ mod python;
 
 use std::collections::BTreeMap;
 use std::error::Error as _;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use minijinja::machinery::{self, Token};
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, Value};
@@ -28,7 +29,10 @@ impl Jinja {
         check_file(source.len(), MAX_TEMPLATE_BYTES, "bytes of chat template")?;
         let (mut environment, source) = (python::environment()?, python::translate(source));
         check_tags(&source)?;
-        environment.add_template_owned(NAME, guards::defer_products(&source)?)?;
+        budget::limit_repeated_arguments(&mut environment);
+        contained(|| environment.add_template_owned(NAME, guards::defer_products(&source)?))?;
+        let template = environment.get_template(NAME)?;
+        guards::check_jumps(&machinery::get_compiled_template(&template).instructions)?;
         Ok(Self { environment })
     }
 
@@ -36,13 +40,23 @@ impl Jinja {
         let template = self.environment.get_template(NAME)?;
         let program = guards::insert(&machinery::get_compiled_template(&template).instructions);
         let (mut environment, most_bytes) = (self.environment.clone(), budget.value_bytes);
+        // A template that included itself would run without its guards.
+        environment.clear_templates();
         budget.install(&mut environment);
         let (mut text, no_blocks) = (String::new(), BTreeMap::new());
         let output = &mut machinery::make_string_output(&mut text);
-        machinery::eval(&environment, &program, variables, &no_blocks, output, AutoEscape::None)?;
+        contained(|| {
+            machinery::eval(&environment, &program, variables, &no_blocks, output, AutoEscape::None)
+                .map(drop)
+        })?;
         // Tokenizing takes far more time and memory than writing did.
         if text.len() > most_bytes { Err(budget::exhausted().into()) } else { Ok(text) }
     }
+}
+
+/// MiniJinja panics on some senseless templates, such as `loop.cycle()`. The fault is the file's.
+fn contained(work: impl FnOnce() -> Result<(), Error>) -> Result<(), Error> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(invalid("MiniJinja can't run it")))
 }
 
 /// The compiler limits how brackets and blocks nest, but recurses along `a + b + …` and `elif`.

@@ -88,7 +88,11 @@ fn failures_say_what_went_wrong() {
         "{% macro check() %}{{ raise_exception('No system turn') }}{% endmacro %}{{ check() }}",
     );
     assert!(matches!(refusal, Err(TextError::Refused(reason)) if reason == "No system turn"));
-    for source in ["{% if %}", "{% import 'chat' as a() %}"] {
+    for source in [
+        "{% if %}",
+        "{% import 'chat' as a() %}",
+        "{% for a in [1] %}{{ loop.cycle() }}{% endfor %}",
+    ] {
         assert!(matches!(render(source), Err(TextError::Template(_))), "{source}");
     }
 }
@@ -117,11 +121,42 @@ fn a_runaway_template_is_stopped() {
         "{{ ('{0}' * 99999).format('x' * 500000) }}",
         "{{ [1] | tojson(indent=9999999999) }}",
         "{{ (['a'] * 50000) | map('batch', 999999, 1) }}",
+        "{{ ['a'] | map(*(['map'] * 30000)) }}",
+        "{{ [{}, {}] | sort(attribute='x,' * 200) }}",
+        "{{ [[{}]] | map('selectattr', 'x' * 300) }}",
+        "{{ ['a'] | select('startingwith', range(99) | list) }}",
     ] {
         assert!(matches!(render(source), Err(TextError::Template(_))), "{source}");
     }
     let refusal = render("{{ raise_exception('x' * 500000) }}").unwrap_err();
     assert!(refusal.to_string().len() < 500);
+}
+
+#[test]
+fn a_template_cannot_run_itself_unguarded() {
+    for tag in ["include", "extends"] {
+        let source = "{% if again %}{% set s = namespace() %}{% set s.itself = s %}{{ s }}\
+                      {% else %}{% set again = 1 %}{% TAG 'chat' %}{% endif %}";
+        assert!(matches!(render(&source.replace("TAG", tag)), Err(TextError::Template(_))));
+    }
+}
+
+#[test]
+fn a_loop_is_left_only_through_conditions() {
+    for (open, close) in [
+        ("with", "endwith"),
+        ("set a", "endset"),
+        ("filter upper", "endfilter"),
+        ("autoescape true", "endautoescape"),
+    ] {
+        let block = |inside: &str| format!("{{% {open} %}}{inside}{{% {close} %}}");
+        let each = |inside: &str| format!("{{% for m in messages %}}{inside}{{% endfor %}}");
+        for jump in ["{% if 1 %}{% break %}{% endif %}", "{% continue %}"] {
+            let refusal = render(&each(&block(jump))).unwrap_err().to_string();
+            assert!(refusal.contains("can't leave a block"), "{refusal}");
+            assert_eq!(render(&(block(&each(jump)) + ".")).unwrap(), ".");
+        }
+    }
 }
 
 #[test]
