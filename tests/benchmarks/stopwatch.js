@@ -2,7 +2,8 @@
 
 /**
  * Milliseconds from using a control to the first frame in which `shown` has new text.
- * With a `value` the control is a field that is given it, and otherwise it is clicked.
+ * With a `value` the control is a field that is given it, by typing if it only adds to the text.
+ * Otherwise it is clicked.
  */
 export const timeUse = (app, control, shown, value = null) =>
   app.driver.executeScript(
@@ -11,7 +12,10 @@ export const timeUse = (app, control, shown, value = null) =>
      const text = () => [...document.querySelectorAll(shown)].map((e) => e.value || e.ariaLabel || e.textContent).join("");
      const [before, start] = [text(), performance.now()];
      if (value === null) control.click();
-     else Object.assign(control, { value }).dispatchEvent(new Event("input", { bubbles: true }));
+     else if (control.value && value.startsWith(control.value)) {
+       control.focus();
+       document.execCommand("insertText", false, value.slice(control.value.length));
+     } else Object.assign(control, { value }).dispatchEvent(new Event("input", { bubbles: true }));
      return (async () => {
        do {
          if (performance.now() - start > 30_000) throw new Error(shown + " never changed");
