@@ -22,6 +22,9 @@ const TILE_OCTETS = (TILE_ROWS + TILE_COLUMNS) * STRIDE;
 const PARTIALS = {{ partials }}u;
 const ROUNDS = UNITS / DEPTH_UNITS / PARTIALS;
 const OUTPUT_QUADS = {{ output_stride // 4 }}u;
+#set quads = 2 if epilogue == "Pairs" else 1
+// The sums that make a quad of the output.
+const EMITTED = {{ 4 * quads }}u;
 
 #set row_loads = range((tile.rows * tile.depth // 8 + threads - 1) // threads)
 #set weight_loads = range((tile.columns * tile.depth // 32 + threads - 1) // threads)
@@ -45,25 +48,23 @@ fn row_count() -> u32 {
     return step.{{ "output_count" if is_head else "row_count" }};
 }
 
-// Takes eight sums, at a row and column of the tile.
-fn emit(at: vec2u, low: vec4f, high: vec4f) {
+// Takes the sums for one element of the output, at a row and column of the tile. Neighbouring
+// threads should take neighbouring elements: stores that leave gaps cost several times as much.
+fn emit(at: vec2u, sums: array<vec4f, {{ quads }}>) {
     let row = place.row + at.x;
     let column = place.column + at.y;
     if row >= row_count() || column >= place.end_column {
         return;
     }
-    let index = (row * PARTIALS + place.partial) * OUTPUT_QUADS + column / {{ 8 if epilogue == "Pairs" else 4 }}u;
+    let index = (row * PARTIALS + place.partial) * OUTPUT_QUADS + column / EMITTED;
     #if epilogue == "Store"
-    output[index] = low;
-    output[index + 1u] = high;
+    output[index] = sums[0];
     #elif epilogue == "Pairs"
-    output[index] = gated(vec4f(low.xz, high.xz), vec4f(low.yw, high.yw));
+    output[index] = gated(vec4f(sums[0].xz, sums[1].xz), vec4f(sums[0].yw, sums[1].yw));
     #elif epilogue == "Gated"
-    output[index] = gated(low, gate[index]);
-    output[index + 1u] = gated(high, gate[index + 1u]);
+    output[index] = gated(sums[0], gate[index]);
     #else
-    output[index] = gated(gate[index], low);
-    output[index + 1u] = gated(gate[index + 1u], high);
+    output[index] = gated(gate[index], sums[0]);
     #endif
 }
 
@@ -153,10 +154,10 @@ fn run{{ s }}(tile: u32) {
     var rows = fetch_rows(first_unit);
     var weights = fetch_weights{{ s }}(column, first_unit);
     for (var round = 0u; round < ROUNDS; round++) {
-        stage_rows(rows);
-        stage_weights{{ s }}(weights);
         let next_unit = first_unit + min(round + 1u, ROUNDS - 1u) * DEPTH_UNITS;
+        stage_rows(rows);
         rows = fetch_rows(next_unit);
+        stage_weights{{ s }}(weights);
         weights = fetch_weights{{ s }}(column, next_unit);
         workgroupBarrier();
         multiply();

@@ -1,5 +1,6 @@
 // Decode's matrix-vector product. A thread holds one unit of the input and takes it through a few
-// rows; then the workgroup adds up each row and finishes its outputs.
+// rows; then the workgroup adds up each row and finishes its outputs. A thread with more to do goes
+// on in rounds, to further rows or else to further units.
 //
 // The kernel runs for microseconds, and every instruction on its path is fetched cold, so short
 // code counts for more than anything but starting the loads at once.
@@ -9,7 +10,8 @@
 const UNITS = {{ units }}u;
 const LANES = {{ lanes }}u;
 const TEAMS = {{ teams }}u;
-const ROWS = TEAMS * {{ team_rows }}u;
+const ROUND_ROWS = TEAMS * {{ team_rows }}u;
+const ROWS = ROUND_ROWS * {{ row_rounds }}u;
 #set per_output = 2 if epilogue == "Pairs" else 1
 const ROWS_PER_OUTPUT = {{ per_output }}u;
 const EMITTED = ROWS / ROWS_PER_OUTPUT;
@@ -43,6 +45,12 @@ var<workgroup> squares: array<f32, LANES>;
 alias Sums = array<f32, {{ sum_count }}>;
 {{ team_reduce("adders_sum", "f32", "sum", adders, threads, subgroup) }}
 
+fn keep(row: u32, partial: f32) {
+    if {{ "true" if lanes * teams == threads else "thread < TEAMS * LANES" }} {
+        partials[(row % ROWS_PER_OUTPUT * EMITTED + row / ROWS_PER_OUTPUT) * STRIDE + thread % LANES] = partial;
+    }
+}
+
 fn add_up(own: u32) -> Sums {
     var sums: Sums;
     #for first in range(0, lanes, adders)
@@ -74,7 +82,7 @@ fn fetch{{ s }}(first_row: u32, unit: u32) -> Raws{{ s }} {
     var raws: Raws{{ s }};
     #for r in range(team_rows)
     var row{{ r }} = first_row + {{ r }}u * TEAMS;
-    #if grid_width or segment.rows % (teams * team_rows)
+    #if grid_width or segment.rows % (teams * team_rows * row_rounds)
     row{{ r }} = min(row{{ r }}, {{ segment.rows - 1 }}u);
     #endif
     raws[{{ r }}] = load{{ s }}(row{{ r }} * UNITS + unit);
@@ -85,10 +93,23 @@ fn fetch{{ s }}(first_row: u32, unit: u32) -> Raws{{ s }} {
 fn multiply{{ s }}(group: u32) {
     let lane = thread % LANES;
     let team = {{ "thread / LANES" if lanes * teams == threads else "min(thread / LANES, TEAMS - 1u)" }};
-    var sums: array<f32, {{ team_rows }}>;
     var own_squares = 0.0;
-    #if lanes < units
     var next = fetch{{ s }}(group * ROWS + team, lane);
+    #if row_rounds > 1
+    let x = load_input(lane);
+    own_squares = x.squares;
+    for (var done = 0u; done < ROWS; done += ROUND_ROWS) {
+        let raws = next;
+        if done + ROUND_ROWS < ROWS {
+            next = fetch{{ s }}(group * ROWS + done + ROUND_ROWS + team, lane);
+        }
+        #for r in range(team_rows)
+        keep(done + {{ r }}u * TEAMS + team, product{{ s }}(raws[{{ r }}], x));
+        #endfor
+    }
+    #else
+    var sums: array<f32, {{ team_rows }}>;
+    #if lanes < units
     for (var unit = lane; unit < UNITS; unit += LANES) {
         let raws = next;
         if unit + LANES < UNITS {
@@ -97,7 +118,7 @@ fn multiply{{ s }}(group: u32) {
     #else
     {
         let unit = lane;
-        let raws = fetch{{ s }}(group * ROWS + team, unit);
+        let raws = next;
     #endif
         let x = load_input(unit);
         own_squares += x.squares;
@@ -105,12 +126,10 @@ fn multiply{{ s }}(group: u32) {
         sums[{{ r }}] += product{{ s }}(raws[{{ r }}], x);
         #endfor
     }
-    if thread < TEAMS * LANES {
-        #for r in range(team_rows)
-        let row{{ r }} = {{ r }}u * TEAMS + team;
-        partials[(row{{ r }} % ROWS_PER_OUTPUT * EMITTED + row{{ r }} / ROWS_PER_OUTPUT) * STRIDE + lane] = sums[{{ r }}];
-        #endfor
-    }
+    #for r in range(team_rows)
+    keep({{ r }}u * TEAMS + team, sums[{{ r }}]);
+    #endfor
+    #endif
     #if epsilon
     if thread < LANES {
         squares[thread] = own_squares;

@@ -12,8 +12,11 @@ var<private> sums_{{ m }}_{{ n }}: Sums;
 #endfor
 #endfor
 
-// A fragment's layout is hidden, so each passes through here to reach the epilogue.
-{{ float_tile("spilled", "SHARES * FRAGMENT * FRAGMENT / 4u") }}
+// A fragment's layout is hidden, so each share passes a strip of them at a time through here.
+const STRIP = {{ strip.width }}u;
+const STRIP_STRIDE = {{ strip.stride }}u;
+#set abreast = strip.width // fragment.size
+{{ float_tile("spilled", "SHARES * FRAGMENT * STRIP_STRIDE / 4u") }}
 {{ half_tile("tiles", "TILE_OCTETS", fragment) }}
 
 fn put_octet(at: u32, octet: vec4u) {
@@ -47,21 +50,47 @@ fn multiply() {
     #endfor
 }
 
-fn emit_fragment(sums: Sums, offset: vec2u) {
-    const OCTETS = FRAGMENT * FRAGMENT_OCTETS;
-    coopStoreT(sums, &spilled[share * FRAGMENT * FRAGMENT], FRAGMENT);
-    workgroupBarrier();
-    for (var task = thread; task < SHARES * OCTETS; task += THREADS) {
-        let within = vec2u(task % OCTETS / FRAGMENT_OCTETS, task % FRAGMENT_OCTETS * 8u);
-        emit(corner(task / OCTETS) + offset + within, get_spilled(2u * task), get_spilled(2u * task + 1u));
+// Strips are numbered along a share's rows.
+fn spill(strip: u32) {
+    switch strip {
+        #for first in range(0, down * across, abreast)
+        {{ "default" if loop.last else "case %du" | format(loop.index0) }} {
+            #for n in range(abreast)
+            coopStoreT(sums_{{ first // across }}_{{ first % across + n }}, &spilled[(share * STRIP_STRIDE + {{ n }}u) * FRAGMENT], STRIP_STRIDE);
+            #endfor
+        }
+        #endfor
     }
+}
+
+fn emit_strip(strip: u32) {
+    const ROW_TASKS = STRIP / EMITTED;
+    const SHARE_TASKS = FRAGMENT * ROW_TASKS;
+    const ACROSS = {{ across // abreast }}u;
+    let offset = vec2u(strip / ACROSS * FRAGMENT, strip % ACROSS * STRIP);
+    spill(strip);
+    workgroupBarrier();
+    #set tasks = threads // fragment.subgroup * fragment.size * strip.width // (4 * quads)
+    #for first in range(0, tasks, threads)
+    if {{ "true" if tasks >= threads else "thread < %du" | format(tasks) }} {
+        let task = thread + {{ first }}u;
+        let within = vec2u(task % SHARE_TASKS / ROW_TASKS, task % ROW_TASKS * EMITTED);
+        let at = (task / ROW_TASKS * STRIP_STRIDE + within.y) / 4u;
+        emit(corner(task / SHARE_TASKS) + offset + within, array(get_spilled(at){{ ", get_spilled(at + 1u)" if quads == 2 }}));
+    }
+    #endfor
     workgroupBarrier();
 }
 
 fn emit_all() {
-    #for m in range(down)
-    #for n in range(across)
-    emit_fragment(sums_{{ m }}_{{ n }}, vec2u({{ m }}u, {{ n }}u) * FRAGMENT);
+    #if epilogue == "Store"
+    #for strip in range(down * across // abreast)
+    emit_strip({{ strip }}u);
     #endfor
-    #endfor
+    #else
+    // Unrolled, the activations would overflow the instruction cache.
+    for (var strip = 0u; strip < {{ down * across // abreast }}u; strip++) {
+        emit_strip(strip);
+    }
+    #endif
 }

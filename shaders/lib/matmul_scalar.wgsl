@@ -43,6 +43,11 @@ fn multiply() {
 
 fn emit_all() {
     #for m in range(down)
-    emit(vec2u({{ m }}u * ROW_STEP + thread / ACROSS, thread % ACROSS * 8u), sums[{{ m }}][0], sums[{{ m }}][1]);
+    #for quad in range(0, 2, quads)
+    emit(
+        vec2u({{ m }}u * ROW_STEP + thread / ACROSS, thread % ACROSS * 8u + {{ 4 * quad }}u),
+        {{ "sums[%d]" | format(m) if quads == 2 else "array(sums[%d][%d])" | format(m, quad) }},
+    );
+    #endfor
     #endfor
 }

@@ -2,6 +2,7 @@
 
 use super::builder::{Bindings, Builder, product_cost, segments};
 use super::format::UNIT;
+use super::geometry::Product;
 use super::kernel::{Epilogue, Projected, Runs, Shader, Staged};
 use super::placed::{Mixer, PlacedBranch, PlacedPostNorm};
 use super::placement::Projection;
@@ -201,9 +202,10 @@ impl Builder<'_> {
         let rows_per_output = if let Epilogue::Pairs { .. } = epilogue { 2 } else { 1 };
         let least_rows = rows_per_output * staged.map_or(1, |_| STAGED_GROUP);
         for part in &weights.parts {
-            let (threads, teams) =
-                self.geometry.matvec(part, input.staged.units, least_rows, rows_per_output);
-            let (segments, groups) = segments(part, teams.teams * teams.team_rows);
+            let (rows, units, registers) = (part.rows(), input.staged.units, part.registers());
+            let product = Product { rows, units, registers, least_rows, rows_per_output };
+            let (threads, teams) = self.geometry.matvec(product);
+            let (segments, groups) = segments(part, teams.rows());
             let shader = Shader::Matvec {
                 segments,
                 input: input.staged,

@@ -1,8 +1,7 @@
 //! Cuts each kernel's work to suit a device, within its limits.
 
 use super::format::UNIT;
-use super::kernel::{HeadTeams, Heads, Teams};
-use super::placement::Part;
+use super::kernel::{HeadTeams, Heads, Strip, Teams};
 use super::{Fragment, Limits, Tile, Tuning};
 
 /// The most parts that a matrix product's depth is cut into.
@@ -17,6 +16,10 @@ const LEAST_LANES: u32 = 16;
 /// The sums of more of a head's values than this would not fit a subgroup's registers.
 const MOST_FLASH_VALUES: u32 = 256;
 const MOST_ADDERS: u32 = 8;
+/// The most rows that a thread takes one unit of the input through.
+const MOST_KEPT_ROWS: u32 = 16;
+/// In workgroup memory, with its share of the padding.
+const PARTIAL_SUM_BYTES: u32 = 6;
 
 #[derive(Clone, Copy)]
 pub(super) struct Geometry<'a> {
@@ -24,8 +27,21 @@ pub(super) struct Geometry<'a> {
     pub tuning: &'a Tuning,
 }
 
+/// One dispatch of a matrix-vector product.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Product {
+    pub rows: u32,
+    pub units: u32,
+    /// The most that a unit of its weights takes.
+    pub registers: u32,
+    /// For each workgroup.
+    pub least_rows: u32,
+    pub rows_per_output: u32,
+}
+
 pub(super) struct MatmulShape {
     pub tile: Tile,
+    pub strip: Option<Strip>,
     pub threads: u32,
     pub partials: u32,
 }
@@ -44,38 +60,39 @@ impl Geometry<'_> {
         wanted.min(1 << self.limits.workgroup_threads.ilog2())
     }
 
-    /// A workgroup takes at least `least_rows` rows, of which `rows_per_output` make an output.
-    pub fn matvec(
-        &self,
-        part: &Part,
-        units: u32,
-        least_rows: u32,
-        rows_per_output: u32,
-    ) -> (u32, Teams) {
-        let tuning = &self.tuning.matvec;
+    pub fn matvec(&self, product: Product) -> (u32, Teams) {
+        let Product { rows, units, registers, least_rows, rows_per_output } = product;
+        let (tuning, sums) = (&self.tuning.matvec, self.limits.workgroup_bytes / PARTIAL_SUM_BYTES);
         let (threads, most_threads) =
             (self.threads(tuning.threads), self.threads(tuning.most_threads));
-        let registers = part.runs.iter().map(|run| run.format.registers()).max().unwrap_or(1);
-        let each =
-            (u64::from(part.rows()) * u64::from(units)).div_ceil(tuning.busy_threads.into()) as u32;
-        let to_fit = (least_rows * units).div_ceil(most_threads).next_power_of_two();
+        let each = (u64::from(rows) * u64::from(units)).div_ceil(tuning.busy_threads.into()) as u32;
+        // Rounding up lets all the threads run at once.
+        let share = match each.next_power_of_two() {
+            few @ ..=MOST_KEPT_ROWS => few,
+            _ => floor_power_of_two(each),
+        };
+        let wanted = share.max((least_rows * units).div_ceil(most_threads).next_power_of_two());
 
         // A thread loads its rows side by side. If those can't be all its share, it goes on in
         // rounds, and needs room for two rounds at once.
-        let wanted = floor_power_of_two(each).max(to_fit);
-        let room =
-            (tuning.registers / registers).min(self.limits.workgroup_bytes / (6 * most_threads));
-        let team_rows = if wanted <= room { wanted } else { floor_power_of_two(room / 2) };
-        let teams = floor_power_of_two(threads / units.max(team_rows)).max(least_rows / team_rows);
+        let room = (tuning.registers / registers).min(sums / most_threads);
+        let each_round = floor_power_of_two(room / 2);
+        // Rounds of further rows read the input only once, but each leaves more partial sums.
+        let keeps_input = units <= threads
+            && (each_round.max(2) + 1..=MOST_KEPT_ROWS).contains(&wanted)
+            && (threads * wanted).max(least_rows * units) <= sums;
+        let team_rows = if wanted <= room && !keeps_input { wanted } else { each_round };
+        let own_rows = if keeps_input { wanted } else { team_rows };
+        let teams = floor_power_of_two(threads / units.max(own_rows)).max(least_rows / own_rows);
         let rounds =
-            units.div_ceil(most_threads / teams).max((each / team_rows).min(units / LEAST_LANES));
-        let lanes = units.div_ceil(rounds);
+            units.div_ceil(most_threads / teams).max((each / own_rows).min(units / LEAST_LANES));
+        let (lanes, row_rounds) = (units.div_ceil(rounds), own_rows / team_rows);
 
-        let outputs = teams * team_rows / rows_per_output;
+        let outputs = teams * own_rows / rows_per_output;
         let threads = (teams * lanes).max(outputs).next_multiple_of(32);
         let adders = self.adders((threads / outputs).min(MOST_ADDERS), lanes);
         let stride = (lanes - adders).next_multiple_of(2 * adders) + adders;
-        (threads, Teams { teams, lanes, team_rows, adders, stride })
+        (threads, Teams { teams, lanes, team_rows, row_rounds, adders, stride })
     }
 
     /// How many of the threads to spare add up each sum of `terms` terms.
@@ -90,8 +107,9 @@ impl Geometry<'_> {
         let threads =
             |tile: &Tile| shares(tile) * fragment.map_or(32, |fragment| fragment.subgroup);
         let fits = |tile: &Tile| {
-            let spilled =
-                fragment.map_or(0, |fragment| shares(tile) * fragment.size * fragment.size * 4);
+            let spilled = fragment.map_or(0, |fragment| {
+                shares(tile) * fragment.size * strip(tile, fragment).stride * 4
+            });
             let bytes = (tile.rows + tile.columns) * (tile.depth + 8) * 2 + spilled;
             depth.is_multiple_of(tile.depth)
                 && bytes <= self.limits.workgroup_bytes
@@ -110,7 +128,8 @@ impl Geometry<'_> {
             let most =
                 if may_cut { (depth / LEAST_PARTIAL_DEPTH).clamp(1, MOST_PARTIALS) } else { 1 };
             let partials = largest_divisor(depth / tile.depth, (wanted / count).clamp(1, most));
-            smallest = Some(MatmulShape { tile, threads: threads(&tile), partials });
+            let strip = fragment.map(|fragment| strip(&tile, fragment));
+            smallest = Some(MatmulShape { tile, strip, threads: threads(&tile), partials });
             if tile.rows <= rows.next_power_of_two() && 2 * count * partials > wanted {
                 break;
             }
@@ -190,6 +209,13 @@ impl Geometry<'_> {
     }
 }
 
+/// Two fragments wide where there are two, so that even gated pairs fill 32 bytes of a row.
+fn strip(tile: &Tile, fragment: Fragment) -> Strip {
+    let width =
+        fragment.size * largest_divisor(tile.columns / tile.shares_across / fragment.size, 2);
+    Strip { width, stride: width + 8 }
+}
+
 fn largest_divisor(of: u32, at_most: u32) -> u32 {
     (1..=at_most).rev().find(|divisor| of.is_multiple_of(*divisor)).unwrap_or(1)
 }
@@ -197,4 +223,39 @@ fn largest_divisor(of: u32, at_most: u32) -> u32 {
 /// At least 1.
 fn floor_power_of_two(value: u32) -> u32 {
     1 << value.max(1).ilog2()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_product_is_shared_out_within_the_limits() {
+        let (mut random, mut in_row_rounds) = (fastrand::Rng::with_seed(1), 0);
+        for _ in 0..20_000 {
+            let tuning = [Tuning::small, Tuning::apple, Tuning::large][random.usize(..3)](32, None);
+            let limits = Limits {
+                workgroup_bytes: random.u32(1..4) << 14,
+                workgroup_threads: 256 << random.u32(0..3),
+                ..Limits::WEBGPU
+            };
+            let mut of_any_size = |most: u32| (random.u32(..most) >> random.u32(..12)) + 1;
+            let (rows, units, rows_per_output) =
+                (of_any_size(1 << 18), of_any_size(1 << 13), random.u32(1..3));
+            let least_rows = rows_per_output << (4 * random.u32(..2));
+            let product =
+                Product { rows, units, registers: random.u32(2..33), least_rows, rows_per_output };
+
+            let (threads, teams) = Geometry { limits: &limits, tuning: &tuning }.matvec(product);
+            let sums = teams.rows() * teams.stride + teams.lanes + teams.rows();
+            let is_sound = threads <= limits.workgroup_threads
+                && 4 * sums <= limits.workgroup_bytes
+                && teams.rows().is_multiple_of(least_rows)
+                && teams.rows() / rows_per_output * teams.adders <= threads
+                && (teams.row_rounds == 1 || teams.lanes == units);
+            assert!(is_sound, "{teams:?} in {threads} threads, for {product:?} under {limits:?}");
+            in_row_rounds += u32::from(teams.row_rounds > 1);
+        }
+        assert!(in_row_rounds > 1_000);
+    }
 }

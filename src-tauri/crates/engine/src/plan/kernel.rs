@@ -52,6 +52,7 @@ pub enum Shader {
         units: u32,
         tile: Tile,
         fragment: Option<Fragment>,
+        strip: Option<Strip>,
         partials: u32,
         output_stride: u32,
         is_head: bool,
@@ -165,9 +166,25 @@ pub struct Segment {
 pub struct Teams {
     pub teams: u32,
     pub lanes: u32,
+    /// The rows that a team loads side by side.
     pub team_rows: u32,
+    /// How often it goes on to further rows. Above 1, each unit of the input has its own lane.
+    pub row_rounds: u32,
     pub adders: u32,
     /// Between rows of partial sums.
+    pub stride: u32,
+}
+
+impl Teams {
+    pub fn rows(&self) -> u32 {
+        self.teams * self.team_rows * self.row_rounds
+    }
+}
+
+/// The columns of sums that a subgroup moves at once from cooperative matrices to workgroup memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+pub struct Strip {
+    pub width: u32,
     pub stride: u32,
 }
 

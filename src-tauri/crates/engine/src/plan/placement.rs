@@ -112,6 +112,10 @@ impl Part {
     pub fn rows(&self) -> u32 {
         self.runs.iter().map(|run| run.rows).sum()
     }
+
+    pub fn registers(&self) -> u32 {
+        self.runs.iter().map(|run| run.format.registers()).max().unwrap_or(1)
+    }
 }
 
 pub(super) struct Placer {

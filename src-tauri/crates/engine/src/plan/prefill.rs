@@ -128,6 +128,7 @@ impl Builder<'_> {
                 units,
                 tile,
                 fragment,
+                strip: shape.strip,
                 partials,
                 output_stride,
                 is_head,

@@ -100,9 +100,7 @@ impl Tuning {
                 flash_shares: 4,
                 flash_block: 64,
             },
-            tiles: [(64, 64), (32, 64)]
-                .map(|(rows, columns)| Tile::new(rows, columns, 32, (2, 2)))
-                .to_vec(),
+            tiles: vec![Tile::new(64, 64, 32, (2, 2)), Tile::new(32, 64, 32, (1, 4))],
         }
     }
 

@@ -1,4 +1,5 @@
 use headroom_engine::gpu::{Gpu, GpuOptions};
+use headroom_engine::plan::kernel::{Kernel, Shader};
 use headroom_engine::plan::{Fragment, Limits, Plan, Program, Tile, Tuning};
 use headroom_engine::spec::ModelSpec;
 use headroom_engine::standin::StandIn;
@@ -101,6 +102,25 @@ fn split_attention_and_cut_products_agree() {
             &[1, 130, 1, 200, 1, 190, 1, 1],
             HALF_ERROR,
         );
+    }
+}
+
+/// The vocabulary ends within a round, and a row of five units leaves threads to spare.
+#[test]
+fn products_in_rounds_of_rows_agree() {
+    let shape = StandIn { layers: 1, width: 160, ..StandIn::tiny("llama", &[Q8_0, F16, Q4_0]) };
+    let (model, settings) = (shape.build().unwrap(), all_logits(16, 8));
+    let crowd = |tuning: &mut Tuning| {
+        exact(tuning);
+        tuning.matvec.busy_threads = 352;
+    };
+    let mut tuning = Tuning::safe();
+    crowd(&mut tuning);
+    let plan = Plan::new(model.spec(), 0, &Limits::WEBGPU, &tuning, &settings).unwrap();
+    let in_rounds = |kernel: &&Kernel| matches!(kernel.shader, Shader::Matvec { teams, .. } if teams.row_rounds > 1);
+    assert!(plan.kernels.iter().filter(in_rounds).count() >= 4);
+    for backend in both(crowd) {
+        assert_agrees(&model, &backend, &settings, &[1, 1], HALF_ERROR);
     }
 }
 
@@ -211,7 +231,7 @@ fn sequences_in_one_step_give_what_each_gives_alone() {
     }
 }
 
-/// Tiles of one fragment a subgroup are all that a software driver compiles in good time.
+/// Tiles of a few fragments a subgroup are all that a software driver compiles in good time.
 #[test]
 fn cooperative_matrices_agree_where_they_are_offered() {
     let offer = *Gpu::open(&GpuOptions::default()).expect("an adapter").offer();
@@ -219,7 +239,10 @@ fn cooperative_matrices_agree_where_they_are_offered() {
         exact(tuning);
         tuning.fragment = offer.fragment;
         if let Some(Fragment { size, .. }) = offer.fragment {
-            tuning.tiles = vec![Tile::new(2 * size, 2 * size, 32, (2, 2))];
+            tuning.tiles = vec![
+                Tile::new(4 * size, 4 * size, 32, (2, 2)),
+                Tile::new(2 * size, 2 * size, 32, (2, 2)),
+            ];
             tuning.attend.flash_block = size;
         }
     });
