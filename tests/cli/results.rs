@@ -203,3 +203,12 @@ fn runs_are_deleted_by_id_or_by_filter_and_never_by_a_slip() {
     assert_eq!(exported(&sandbox)["runs"].as_array().unwrap().len(), 1);
     assert!(sandbox.succeed("results import file").out.starts_with("Runs added: 1."));
 }
+
+#[test]
+fn one_huge_result_is_refused_before_it_is_parsed() {
+    let (sandbox, zeros) = (Sandbox::new(), "0,".repeat(2 << 20));
+    for text in [format!(r#"{{"avg_ts":[{zeros}0]}}"#), format!("avg_ts,{zeros}")] {
+        sandbox.write("huge", text);
+        sandbox.fail("results import huge", &["one result", "2 MiB"]);
+    }
+}

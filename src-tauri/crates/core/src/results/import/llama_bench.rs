@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use serde_json::{Map, Value};
 
+use super::allowance::by_result;
 use super::{EXPECTED, Parsed, Sink};
 use crate::results::export::FORMAT;
 use crate::results::lifecycle::time_in;
@@ -48,31 +49,33 @@ pub(super) fn read_csv(text: &str, sink: Sink) -> Parsed<()> {
     let mut reader = csv::ReaderBuilder::new();
     reader.delimiter(separator.unwrap_or(b',')).has_headers(false).flexible(true);
     let mut names = Vec::new();
-    for row in reader.trim(csv::Trim::All).from_reader(table.as_bytes()).records() {
-        let row = row.map_err(|error| error.to_string())?;
-        let run = if row.iter().any(|cell| cell.eq_ignore_ascii_case(KEY)) {
-            // Each command that appends to the file writes a header of its own.
-            names = row.iter().map(str::to_lowercase).collect();
-            continue;
-        } else if names.is_empty() {
-            return Err(TEXT_BEFORE_JSON.into());
-        } else if row.iter().all(|cell| cell.is_empty() || cell.starts_with("```")) {
-            continue;
-        } else if row.iter().skip(names.len()).any(|cell| !cell.is_empty())
-            || names.iter().skip(row.len()).any(|name| !name.is_empty())
-        {
-            Err(format!("it has {} cells, and the header has {}", row.len(), names.len()))
-        } else {
-            Fields::new(names.iter().cloned().zip(row.iter().map(String::from))).run(Vec::new())
-        };
-        sink(run.map_err(|fault| {
-            // A row's position is where the last one ended, before any blank lines.
-            let rest = &table[row.position().map_or(0, |position| position.byte() as usize)..];
-            let above = &text[..text.len() - rest.trim_start_matches(['\r', '\n']).len()];
-            format!("line {}: {fault}", above.matches('\n').count() + 1)
-        })?)?;
-    }
-    Ok(())
+    by_result(table.as_bytes(), sink, |rows, sink| {
+        for row in reader.trim(csv::Trim::All).from_reader(rows).records() {
+            let row = row.map_err(|error| error.to_string())?;
+            let run = if row.iter().any(|cell| cell.eq_ignore_ascii_case(KEY)) {
+                // Each command that appends to the file writes a header of its own.
+                names = row.iter().map(str::to_lowercase).collect();
+                continue;
+            } else if names.is_empty() {
+                return Err(TEXT_BEFORE_JSON.into());
+            } else if row.iter().all(|cell| cell.is_empty() || cell.starts_with("```")) {
+                continue;
+            } else if row.iter().skip(names.len()).any(|cell| !cell.is_empty())
+                || names.iter().skip(row.len()).any(|name| !name.is_empty())
+            {
+                Err(format!("it has {} cells, and the header has {}", row.len(), names.len()))
+            } else {
+                Fields::new(names.iter().cloned().zip(row.iter().map(String::from))).run(Vec::new())
+            };
+            sink(run.map_err(|fault| {
+                // A row's position is where the last one ended, before any blank lines.
+                let rest = &table[row.position().map_or(0, |position| position.byte() as usize)..];
+                let above = &text[..text.len() - rest.trim_start_matches(['\r', '\n']).len()];
+                format!("line {}: {fault}", above.matches('\n').count() + 1)
+            })?)?;
+        }
+        Ok(())
+    })
 }
 
 impl Fields {

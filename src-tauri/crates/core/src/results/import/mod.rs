@@ -1,5 +1,6 @@
 //! Reads other devices' exports and llama-bench's output. A file is taken whole or not at all.
 
+mod allowance;
 mod json;
 mod llama_bench;
 
@@ -86,7 +87,9 @@ fn read(file: impl Read, sink: Sink) -> Parsed<()> {
     text.by_ref().take(1 << 12).read_to_end(&mut start).map_err(unreadable)?;
     let text = start.as_slice().chain(text);
     match start.trim_ascii_start().first() {
-        Some(b'{' | b'[') => json::read(BufReader::with_capacity(1 << 16, text), sink),
+        Some(b'{' | b'[') => allowance::by_result(text, sink, |text, sink| {
+            json::read(BufReader::with_capacity(1 << 16, text), sink)
+        }),
         _ => llama_bench::read_csv(&io::read_to_string(text).map_err(unreadable)?, sink),
     }
 }
