@@ -93,5 +93,7 @@ fn ids_come_back_and_a_long_prompt_is_refused_by_its_line() {
     let line = "batch -m m.gguf --device cpu --raw -n 1 a.jsonl";
     assert!(sandbox.succeed(line).out.starts_with("{\"id\":7,\"prompt\":\"hi\",\"index\":0,"));
     sandbox.fail(&format!("{line} -c 64"), &["line 3: ", "71 tokens", "holds 64"]);
+    sandbox.write("a.jsonl", format!("\"{}\"", "x".repeat(2 << 20)));
+    sandbox.fail(line, &["line 1: ", "has at least"]);
     sandbox.fail("batch -m m.gguf none.txt", &["none.txt"]);
 }

@@ -6,8 +6,9 @@ use crate::TextError;
 pub const MAX_TEXT_BYTES: usize = 16 << 20;
 pub(crate) const MAX_TOKENS: usize = 1 << 21;
 pub(crate) const MAX_TOKEN_BYTES: usize = 4096;
-/// Special tokens are searched for in every text, with an automaton many times their size.
-pub(crate) const MAX_SPECIAL_TOKEN_BYTES: usize = 512;
+/// Special tokens are searched for in every text, with an automaton many times their size. A text
+/// that keeps almost spelling one is read once for each of its bytes.
+pub(crate) const MAX_SPECIAL_TOKEN_BYTES: usize = 128;
 pub(crate) const MAX_ALL_SPECIAL_BYTES: usize = 2 << 20;
 pub(crate) const MAX_TEMPLATE_BYTES: usize = 256 << 10;
 pub(crate) const MAX_TAG_TOKENS: usize = 512;

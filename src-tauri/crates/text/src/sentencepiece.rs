@@ -8,7 +8,7 @@ use crate::vocabulary::{Vocabulary, named_token, per_token};
 use crate::{TextError, TokenKind};
 
 /// How the vocabulary spells a space.
-const SPACE: char = '▁';
+pub(crate) const SPACE: char = '▁';
 
 /// Which neighbours join first.
 enum Order {

@@ -79,6 +79,21 @@ impl Tokenizer {
         self.encode_with(text, options, |run| run.into())
     }
 
+    /// A floor under the length of the text's encoding, found many times faster than that.
+    pub fn fewest_tokens(&self, text: &str) -> usize {
+        // A byte makes up at least this share of a token.
+        let mut shares = [f64::INFINITY; 256];
+        for (_, piece) in self.vocabulary.pieces(|_| true) {
+            for &byte in piece {
+                shares[usize::from(byte)] = shares[usize::from(byte)].min(1.0 / piece.len() as f64);
+            }
+        }
+        // SentencePiece reads its own sign for a space as one byte.
+        let bytes = text.split(sentencepiece::SPACE).flat_map(str::bytes);
+        let shares = bytes.map(|byte| shares[usize::from(byte)]).filter(|share| share.is_finite());
+        shares.sum::<f64>() as usize
+    }
+
     /// Turns generated tokens back into text, one at a time.
     pub fn detokenizer(&self) -> Detokenizer<'_> {
         Detokenizer::new(&self.vocabulary, self.markers)

@@ -14,7 +14,7 @@ pub use pass::Tally;
 use serde::{Deserialize, Serialize};
 
 use crate::fit::Room;
-use crate::generate::{Draft, Prompter, check_prompt};
+use crate::generate::{Draft, Prompter};
 use crate::job::Backends;
 use crate::{
     Error, Finish, FitOptions, Headroom, Monitor, Reply, Report, Result, Stage, Target, model,
@@ -127,9 +127,7 @@ fn run(
         monitor.check()?;
         monitor.report(Stage::Load, "Reading the prompts", index as f32 / prompts.len() as f32);
         let about_line = |error: Error| error.about(format_args!("line {line}"));
-        let tokens = prompter.encode(text).map_err(about_line)?;
-        check_prompt(tokens.len(), alone.context, model.spec().trained_context)
-            .map_err(about_line)?;
+        let tokens = prompter.encode(text, alone.context).map_err(about_line)?;
         let reserved = sizing::reservation(tokens.len() as u32, text, reply, alone.context);
         waiting.push(Row {
             index,

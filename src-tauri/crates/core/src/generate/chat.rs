@@ -9,7 +9,7 @@ use headroom_engine::{Cancel, Session};
 use headroom_text::{ChatTemplate, Message, Role, Tokenizer};
 
 use super::Draft;
-use super::prompt::{check_message, check_prompt};
+use super::prompt::{check_bulk, check_message, check_prompt};
 use crate::fit::Room;
 use crate::job::Backends;
 use crate::{
@@ -203,6 +203,7 @@ impl Chat {
     /// The tokens to reply to, after how many of the oldest exchanges they leave out. Forgetting
     /// voids the cache, so it frees half of the context at once.
     fn prompt(&self, request: &ChatRequest) -> Result<(u32, Vec<u32>)> {
+        check_bulk(&self.tokenizer, &request.message, self.context)?;
         let without = |forgotten: usize| {
             let system = request.system.iter().map(|text| Message::new(Role::System, text));
             let past = request.history[forgotten..].iter().flat_map(|past| {

@@ -11,7 +11,7 @@ mod tokenize;
 pub use chat::{ChatModel, ChatReady, ChatReply, ChatRequest, Exchange};
 pub use conversations::{ChatSettings, Conversation, ConversationTitle};
 pub use logits::LogitsRequest;
-pub(crate) use prompt::{Prompter, check_prompt};
+pub(crate) use prompt::Prompter;
 pub(crate) use reply::Draft;
 pub use reply::{Finish, Generation, Reply};
 pub use single::{GenerateRequest, Generated};

@@ -5,10 +5,14 @@ use headroom_text::{ChatTemplate, EncodeOptions, Message, Role, Tokenizer};
 
 use crate::{Error, ErrorCode, Result};
 
+/// A longer text can take a second to encode.
+const QUICK_BYTES: usize = 1 << 20;
+
 pub(crate) struct Prompter {
     pub tokenizer: Tokenizer,
     /// `None` continues the text as it is.
     template: Option<ChatTemplate>,
+    longest_context: u32,
 }
 
 impl Prompter {
@@ -17,18 +21,23 @@ impl Prompter {
         Ok(Self {
             tokenizer: Tokenizer::from_metadata(metadata)?,
             template: (!raw).then(|| ChatTemplate::from_metadata(metadata)).transpose()?,
+            longest_context: model.spec().trained_context,
         })
     }
 
-    pub fn encode(&self, text: &str) -> Result<Vec<u32>> {
+    /// The tokens fit a context of this size.
+    pub fn encode(&self, text: &str, context: u32) -> Result<Vec<u32>> {
         if self.template.is_some() {
             check_message(text)?;
         }
+        check_bulk(&self.tokenizer, text, context)?;
         let as_it_is = EncodeOptions { add_bos: true, parse_special: true };
-        Ok(match &self.template {
+        let tokens = match &self.template {
             Some(template) => template.encode(&self.tokenizer, &[Message::new(Role::User, text)]),
             None => self.tokenizer.encode(text, as_it_is),
-        }?)
+        }?;
+        check_prompt(tokens.len(), context, self.longest_context)?;
+        Ok(tokens)
     }
 }
 
@@ -37,11 +46,23 @@ pub(super) fn check_message(text: &str) -> Result<()> {
     if text.trim().is_empty() { Err(empty()) } else { Ok(()) }
 }
 
+/// Refuses a text that is far too long without encoding it.
+pub(super) fn check_bulk(tokenizer: &Tokenizer, text: &str, context: u32) -> Result<()> {
+    let fewest = if text.len() > QUICK_BYTES { tokenizer.fewest_tokens(text.trim()) } else { 0 };
+    if fewest > context as usize {
+        let fault = format!(
+            "the prompt has at least {fewest} tokens, and the context holds {context}. Shorten it"
+        );
+        return Err(Error::new(ErrorCode::ContextFull, fault));
+    }
+    Ok(())
+}
+
 fn empty() -> Error {
     Error::invalid("the prompt is empty. Give some text")
 }
 
-pub(crate) fn check_prompt(prompt: usize, context: u32, longest: u32) -> Result<()> {
+pub(super) fn check_prompt(prompt: usize, context: u32, longest: u32) -> Result<()> {
     if prompt == 0 {
         return Err(empty());
     }

@@ -40,9 +40,9 @@ impl Headroom {
         let job = move |backends: &mut Backends| {
             let model = model::open(&path)?;
             let prompter = Prompter::new(&model, request.raw)?;
-            let tokens = prompter.encode(&request.prompt)?;
             let (asked, longest) = (request.options.context, model.spec().trained_context);
-            check_prompt(tokens.len(), asked.unwrap_or(DEFAULT_CONTEXT.min(longest)), longest)?;
+            let tokens =
+                prompter.encode(&request.prompt, asked.unwrap_or(DEFAULT_CONTEXT.min(longest)))?;
             let settings = Room::find(backends, &request.target)?.admit(
                 &model,
                 request.options,

@@ -105,7 +105,7 @@ fn faults_are_named() {
         tokens[0] = "x".repeat(first);
         fault("tokens", tokens.iter().collect::<Strings>().into())
     };
-    assert!(tokens(513).contains("513 bytes in one special token, over Headroom's limit of 512"));
+    assert!(tokens(129).contains("129 bytes in one special token, over Headroom's limit of 128"));
     assert!(tokens(4097).contains("4097 bytes in one token"));
     let too_long = TOKENIZERS[0].encode(&"a".repeat(MAX_TEXT_BYTES + 1), PLAIN);
     assert!(matches!(too_long, Err(TextError::TooLong(_))));
@@ -129,6 +129,14 @@ proptest! {
     fn any_text_survives_the_round_trip(text in r"([^▁]|[a \n1']{1,6}|\p{M}|\s|</s>){0,40}") {
         for tokenizer in TOKENIZERS.iter() {
             prop_assert_eq!(&decode(tokenizer, &tokenizer.encode(&text, PLAIN).unwrap()), &text);
+        }
+    }
+
+    #[test]
+    fn no_text_has_fewer_tokens_than_its_floor(text in r"(.|[a ▁]{1,6}|</s>){0,40}") {
+        for tokenizer in TOKENIZERS.iter() {
+            let floor = tokenizer.fewest_tokens(&text);
+            prop_assert!((text.matches('a').count() / 16..=tokenizer.encode(&text, FULL).unwrap().len()).contains(&floor));
         }
     }
 
