@@ -14,6 +14,7 @@ pub struct Headroom {
     pub(crate) library: Library,
     pub(crate) worker: Worker,
     pub(crate) surveys: crate::device::Surveys,
+    pub(crate) shapes: crate::fit::Shapes,
     pub(crate) desk: std::sync::Arc<crate::study::Desk>,
     /// How long a study's run may be silent.
     pub(crate) patience: std::time::Duration,
@@ -40,6 +41,7 @@ impl Headroom {
             library,
             worker: Worker::start(home.clone())?,
             surveys: Default::default(),
+            shapes: Default::default(),
             desk: Default::default(),
             patience: crate::study::PATIENCE,
             home,

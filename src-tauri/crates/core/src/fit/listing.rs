@@ -10,7 +10,7 @@ use super::candidate::Candidate;
 use super::recommend::{Recommendation, recommend};
 use super::verdict::Site;
 use super::{Fit, FitOptions, ModelFits, VariantFit, Verdict};
-use crate::library::{Catalogue, CatalogueModel, CatalogueVariant, Inspection, ModelRef, Shape};
+use crate::library::{Catalogue, CatalogueModel, CatalogueVariant, Inspection, Shape};
 use crate::{Capacity, Error, ErrorCode, Headroom, Monitor, Result, Viewpoint};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, specta::Type)]
@@ -39,8 +39,8 @@ impl Headroom {
         let seconds = start.elapsed().as_secs_f64();
         for entry in self.library.storage().entries {
             let Some(path) = entry.path else { continue };
-            let found = self.library.inspect(&ModelRef::Path(path)).await.map_err(Error::from);
-            let fit = found.and_then(|found| inspected(&found, &site, options));
+            let spec = self.shapes.of(&self.library, path, entry.bytes).await;
+            let fit = spec.and_then(|spec| exact(spec, entry.bytes, 0, &site, options));
             let fit = fit.unwrap_or_else(|error| Fit::unsupported(&error.message, false));
             let judged = VariantFit::new(entry.name, entry.bytes, true, fit);
             let mut listed = catalogue.iter_mut().flat_map(|model| &mut model.variants);
@@ -69,16 +69,23 @@ impl Headroom {
 
 pub(super) fn inspected(found: &Inspection, site: &Site, options: FitOptions) -> Result<Fit> {
     match ModelSpec::read(&found.header).map_err(Error::from) {
-        Ok(spec) => {
-            CacheTypes::from(options.cache).validate(&spec)?;
-            let sizer = site.sizer(spec);
-            Ok(site.judge(&Candidate::exact(&sizer, found.bytes, found.storage_bytes), options))
-        }
+        Ok(spec) => exact(spec, found.bytes, found.storage_bytes, site, options),
         Err(error) if error.code == ErrorCode::UnsupportedModel => {
             Ok(Fit::unsupported(&error.message, false))
         }
         Err(error) => Err(error),
     }
+}
+
+fn exact(
+    spec: ModelSpec,
+    bytes: u64,
+    storage_bytes: u64,
+    site: &Site,
+    options: FitOptions,
+) -> Result<Fit> {
+    CacheTypes::from(options.cache).validate(&spec)?;
+    Ok(site.judge(&Candidate::exact(&site.sizer(spec), bytes, storage_bytes), options))
 }
 
 pub(super) fn estimate(

@@ -7,6 +7,7 @@ mod finding;
 mod imported;
 mod listing;
 mod recommend;
+mod shapes;
 mod single;
 #[cfg(test)]
 mod tests;
@@ -19,6 +20,7 @@ pub use finding::{
 };
 pub use listing::Listing;
 pub use recommend::Recommendation;
+pub(crate) use shapes::Shapes;
 pub use single::ModelFit;
 pub use trial::Trial;
 pub(crate) use verdict::DEFAULT_CONTEXT;
