@@ -12,7 +12,7 @@ pub(crate) const MAX_SPECIAL_TOKEN_BYTES: usize = 128;
 pub(crate) const MAX_ALL_SPECIAL_BYTES: usize = 2 << 20;
 pub(crate) const MAX_TEMPLATE_BYTES: usize = 256 << 10;
 pub(crate) const MAX_TAG_TOKENS: usize = 512;
-pub(crate) const MAX_BRANCHES: usize = 128;
+pub(crate) const MAX_BRANCHES: usize = 256;
 
 pub(crate) fn check_text(bytes: usize) -> Result<(), TextError> {
     if bytes > MAX_TEXT_BYTES { Err(TextError::TooLong(bytes)) } else { Ok(()) }

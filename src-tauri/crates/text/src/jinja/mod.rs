@@ -61,7 +61,7 @@ fn contained(work: impl FnOnce() -> Result<(), Error>) -> Result<(), Error> {
 
 /// The compiler limits how brackets and blocks nest, but recurses along `a + b + …` and `elif`.
 fn check_tags(source: &str) -> Result<(), TextError> {
-    let (mut in_tag, mut branches, mut is_keyword) = (0, 0, false);
+    let (mut in_tag, mut branches, mut is_keyword, mut is_item) = (0, 0, false, false);
     for token in machinery::tokenize(source, false, python::syntax()?) {
         let (token, _) = token?;
         match token {
@@ -71,9 +71,13 @@ fn check_tags(source: &str) -> Result<(), TextError> {
             }
             Token::BlockStart | Token::VariableStart | Token::TemplateData(_) => in_tag = 0,
             Token::Ident("elif") => branches += 1,
+            // A table of strings is wide, not deep.
+            Token::Comma | Token::Colon => {}
+            Token::Str(_) | Token::String(_) if is_item => {}
             _ => in_tag += 1,
         }
         is_keyword = matches!(token, Token::BlockStart);
+        is_item = matches!(token, Token::Comma | Token::Colon);
         check_file(in_tag, MAX_TAG_TOKENS, "words and signs in one tag of its chat template")?;
     }
     check_file(branches, MAX_BRANCHES, "elif branches in its chat template")

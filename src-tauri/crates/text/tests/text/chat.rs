@@ -166,8 +166,10 @@ fn a_template_cannot_overflow_the_stack() {
         let (elif, not) = ("{% elif 0 %}".repeat(branches), "not ".repeat(negations));
         render(&format!("{open}{{% if 0 %}}{elif}{{% else %}}{{{{ {not} 1 }}}}{close}"))
     };
-    assert_eq!(nested(128, 500).unwrap(), "True");
+    assert_eq!(nested(256, 500).unwrap(), "True");
     assert_eq!(render(&format!("{{{{ 1{} }}}}", "*1".repeat(255))).unwrap(), "1");
+    assert_eq!(render(&format!("{{{{ 'a'{} }}}}", "[:]".repeat(255))).unwrap(), "a");
+    assert_eq!(render(&format!("{{{{ {{{}}}.a }}}}", "'a': 'b', ".repeat(2_000))).unwrap(), "b");
     assert!(matches!(nested(20_000, 0), Err(TextError::OverLimit { .. })));
     assert!(matches!(nested(0, 50_000), Err(TextError::OverLimit { .. })));
 }
