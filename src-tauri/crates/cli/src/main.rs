@@ -36,9 +36,18 @@ struct Cli {
     trace: Option<PathBuf>,
 }
 
+fn main() -> ExitCode {
+    // Mesa's Vulkan layer looks for Wayland there, and prints errors where it is unset, as in a container.
+    if cfg!(target_os = "linux") && std::env::var_os("XDG_RUNTIME_DIR").is_none() {
+        // SAFETY: no other thread has started.
+        unsafe { std::env::set_var("XDG_RUNTIME_DIR", "/nonexistent") };
+    }
+    start()
+}
+
 // The command runs on the main thread, and the worker listens for Ctrl-C.
 #[tokio::main(worker_threads = 1)]
-async fn main() -> ExitCode {
+async fn start() -> ExitCode {
     let bar = Bar::new();
     let cli = match parse(std::env::args_os().collect()) {
         Ok(cli) => cli,
