@@ -37,10 +37,10 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    // Mesa's Vulkan layer looks for Wayland there, and prints errors where it is unset, as in a container.
+    // With no session, as in a container, Mesa's layer for ordering GPUs prints errors about Wayland.
     if cfg!(target_os = "linux") && std::env::var_os("XDG_RUNTIME_DIR").is_none() {
         // SAFETY: no other thread has started.
-        unsafe { std::env::set_var("XDG_RUNTIME_DIR", "/nonexistent") };
+        unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
     }
     start()
 }
