@@ -13,8 +13,14 @@ impl Interrupts {
     /// Listens off the command's thread, which may be stuck writing to a pipe that nobody reads.
     pub fn listen(first: Monitor) -> Self {
         let (aim, job) = watch::channel(Some(first));
+        // Here, since the task may first run after the command has begun.
+        #[cfg(unix)]
+        let signals = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::interrupt());
+        #[cfg(windows)]
+        let signals = tokio::signal::windows::ctrl_c();
         tokio::spawn(async move {
-            while tokio::signal::ctrl_c().await.is_ok() {
+            let Ok(mut signals) = signals else { return };
+            while signals.recv().await.is_some() {
                 match &*job.borrow() {
                     Some(job) if job.check().is_ok() => job.cancel(),
                     _ => std::process::exit(STATUS.into()),
