@@ -153,7 +153,7 @@ impl Block<'_, '_> {
                 .iter()
                 .map(|(name, rows)| self.input(name, *rows))
                 .collect::<Result<Vec<_>>>()?;
-            // Prefill writes each type's outputs in eights.
+            // Prefill writes each type's outputs in groups of up to eight.
             if inputs[2].ty != inputs[3].ty && !heads.is_multiple_of(8) {
                 return Err(Unsupported(format!(
                     "two types for the gates of {heads} recurrent heads"
